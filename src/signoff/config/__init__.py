@@ -1,0 +1,1 @@
+"""Where state lives, and the two settings files."""

@@ -1,0 +1,64 @@
+"""The user's settings: `config.toml` in the home folder."""
+
+from typing import Annotated, Literal
+
+from msgspec import Meta
+
+from signoff.config.home import home
+from signoff.config.toml import Table, parse
+from signoff.errors import SignoffError
+
+Seconds = Annotated[float, Meta(gt=0)]
+
+
+class AgentSettings(Table, frozen=True):
+    command: tuple[str, ...] = ()
+    """Empty for a well-known agent that keeps its usual command."""
+    model: str | None = None
+    env: dict[str, str] = {}
+    variables: tuple[str, ...] = ()
+    """Secret variables of the shell that this agent may see; `*` is a wildcard."""
+
+
+class SandboxSettings(Table, frozen=True):
+    backend: Literal["auto", "bubblewrap", "landlock", "seatbelt"] = "auto"
+    read: tuple[str, ...] = ()
+    write: tuple[str, ...] = ()
+    sockets: tuple[str, ...] = ()
+    variables: tuple[str, ...] = ()
+    network: bool | Literal["agent"] = True
+    """With "agent", checks are offline while the agent and the installers are not."""
+
+
+class RunSettings(Table, frozen=True):
+    attempts: Annotated[int, Meta(ge=1)] = 3
+    """Failed attempts in a row that pause a run."""
+    silence: Seconds = 1800
+    """How long an agent may send nothing before it is restarted."""
+    turn: Seconds = 4 * 3600
+    """How long one turn may last, however much the agent says."""
+    limit_wait: Seconds = 60
+    """The first wait after a provider's usage limit; it doubles up to half an hour."""
+
+
+class HubSettings(Table, frozen=True):
+    idle: Seconds = 600
+    """How long a background hub stays with nothing to do."""
+
+
+class Settings(Table, frozen=True):
+    agent: str | None = None
+    agents: dict[str, AgentSettings] = {}
+    sandbox: SandboxSettings = SandboxSettings()
+    run: RunSettings = RunSettings()
+    hub: HubSettings = HubSettings()
+
+
+def load() -> Settings:
+    file = home() / "config.toml"
+    try:
+        return parse(file.read_bytes(), Settings, str(file))
+    except FileNotFoundError:
+        return Settings()
+    except OSError as error:
+        raise SignoffError(f"Cannot read {file}: {error.strerror}.") from None

@@ -1,0 +1,105 @@
+"""Child processes that cannot outlive their purpose, however they detach."""
+
+import os
+import signal
+import subprocess
+import sys
+import threading
+import time
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import IO, Literal, NamedTuple
+
+Stream = IO[bytes] | int
+_MARK = "SIGNOFF_PROCESS"
+
+
+class Command(NamedTuple):
+    argv: Sequence[str]
+    cwd: Path
+    env: Mapping[str, str]
+
+
+class Exit(NamedTuple):
+    code: int
+    """127 when the program is missing, 126 when it cannot be run, 128 + N after signal N."""
+    seconds: float
+    cut_short: Literal["timeout", "cancelled"] | None
+
+
+def script(file: str | Path) -> list[str]:
+    """The command for a standard-library-only script of ours: quick to start, and deaf to the environment."""
+    return [sys.executable, "-I", "-S", str(file)]
+
+
+class Process:
+    """A command under a keeper, which ends all that the command started when it exits, or when we do."""
+
+    def __init__(self, command: Command, *, stdin: Stream, stdout: Stream, stderr: Stream) -> None:
+        self._mark = os.urandom(8).hex()
+        lifeline, self._lifeline = os.pipe()
+        self._lock = threading.Lock()
+        self._ended = False
+        # The command travels in the environment, so that a `pkill -f` aimed at it spares its keeper.
+        words = {f"SIGNOFF_WORD_{index}": word for index, word in enumerate(command.argv)}
+        try:
+            self.popen = subprocess.Popen(
+                [*script(Path(__file__).with_name("keeper.py")), str(lifeline)],
+                cwd=command.cwd,
+                env={**command.env, **words, _MARK: self._mark},
+                stdin=stdin,
+                stdout=stdout,
+                stderr=stderr,
+                pass_fds=[lifeline],
+                start_new_session=True,
+            )
+        except BaseException:
+            os.close(self._lifeline)
+            raise
+        finally:
+            os.close(lifeline)
+
+    def end(self) -> int:
+        """Returns the exit code once every process is gone. Safe to call again, and from any thread."""
+        with self._lock:
+            if not self._ended:
+                self._ended = True
+                os.close(self._lifeline)
+                if self.popen.wait() < 0 or sys.platform != "linux":
+                    _sweep(self._mark)
+        code = self.popen.returncode
+        return code if code >= 0 else 128 - code
+
+
+def run(command: Command, log: IO[bytes], timeout: float, cancel: threading.Event | None = None) -> Exit:
+    """Runs to the end with no input, and both outputs in `log`."""
+    started = time.monotonic()
+    process = Process(command, stdin=subprocess.DEVNULL, stdout=log, stderr=log)
+    # Joining a thread wakes at once, where `Popen.wait(timeout)` sleeps in steps.
+    waiter = threading.Thread(target=process.popen.wait, daemon=True)
+    waiter.start()
+    cut_short: Literal["timeout", "cancelled"] | None = None
+    try:
+        while waiter.is_alive() and not cut_short:
+            if cancel and cancel.is_set():
+                cut_short = "cancelled"
+            elif time.monotonic() - started > timeout:
+                cut_short = "timeout"
+            else:
+                waiter.join(0.05)
+    finally:
+        code = process.end()
+    return Exit(code, time.monotonic() - started, cut_short)
+
+
+def _sweep(mark: str) -> None:
+    """Finds descendants by their mark, where no keeper could adopt them: it was killed, or this is not Linux."""
+    import contextlib
+
+    import psutil
+
+    while marked := [p for p in psutil.process_iter(["environ"]) if (p.info["environ"] or {}).get(_MARK) == mark]:
+        for process in marked:
+            with contextlib.suppress(psutil.NoSuchProcess):
+                process.send_signal(signal.SIGKILL)
+        time.sleep(0.01)
