@@ -1,0 +1,105 @@
+"""The agents that Signoff knows, and which of them are installed."""
+
+import os
+import shutil
+import sysconfig
+from collections.abc import Mapping
+from pathlib import Path
+
+from msgspec import Struct, structs
+
+from signoff import processes
+from signoff.config.user import Settings
+from signoff.errors import SignoffError
+
+
+class Agent(Struct, frozen=True):
+    name: str
+    title: str
+    command: tuple[str, ...]
+    install: str = ""
+    """The shell command that installs it."""
+    native: str | None = None
+    """The vendor's own program, where `command` is an adapter for it."""
+    secrets: tuple[str, ...] = ("*_API_KEY",)
+    """Patterns of the secret variables that it may see."""
+    state: tuple[str, ...] = ()
+    """Folders that it must write, relative to the home."""
+    mode: str | None = None
+    env: dict[str, str] = {}
+    model: str | None = None
+
+
+KNOWN = (
+    Agent(
+        "codex",
+        "Codex",
+        ("codex-acp",),
+        "npm install -g @agentclientprotocol/codex-acp",
+        native="codex",
+        secrets=("OPENAI_*", "CODEX_*"),
+        state=(".codex",),
+        mode="agent-full-access",
+    ),
+    Agent(
+        "claude",
+        "Claude Code",
+        ("claude-agent-acp",),
+        "npm install -g @agentclientprotocol/claude-agent-acp",
+        native="claude",
+        secrets=("ANTHROPIC_*", "CLAUDE_*"),
+        state=(".claude",),
+        mode="acceptEdits",
+    ),
+    Agent("kimi", "Kimi Code", ("kimi", "acp"), "npm install -g @moonshot-ai/kimi-code", state=(".kimi-code",)),
+    Agent("dsh", "DeepSeek Harness", ("dsh", "--profile", "acp"), "pip install 'signoff[dsh]'", state=(".dsh",)),
+    Agent("opencode", "OpenCode", ("opencode", "acp"), "npm install -g opencode-ai"),
+    Agent("gemini", "Gemini CLI", ("gemini", "--acp"), "npm install -g @google/gemini-cli", state=(".gemini",)),
+)
+"""In the order in which one is picked."""
+DEMO = Agent("demo", "Scripted demo agent", tuple(processes.script(Path(__file__).parents[1] / "demo/agent.py")))
+
+
+def configured(settings: Settings) -> dict[str, Agent]:
+    """The user's own agents, then the well-known ones, with the user's settings applied."""
+    known = {agent.name: agent for agent in KNOWN}
+    agents = {name: Agent(name, name, ()) for name in settings.agents if name not in known} | known
+    for name, own in settings.agents.items():
+        agent = agents[name]
+        if not (command := own.command or agent.command):
+            raise SignoffError(f"config.toml: [agents.{name}] needs a `command`.")
+        agents[name] = structs.replace(
+            agent, command=command, model=own.model, env=agent.env | own.env, secrets=(*agent.secrets, *own.variables)
+        )
+    return agents
+
+
+def locate(agent: Agent, env: Mapping[str, str]) -> Agent | None:
+    """The agent with the full path of its program, or None if that is not installed."""
+    path = f"{env.get('PATH', os.defpath)}{os.pathsep}{sysconfig.get_path('scripts')}"  # Extras land beside Signoff.
+    program = shutil.which(os.path.expanduser(agent.command[0]), path=path)
+    return structs.replace(agent, command=(os.path.abspath(program), *agent.command[1:])) if program else None
+
+
+def lacking_adapter(settings: Settings, env: Mapping[str, str]) -> list[Agent]:
+    """Agents whose own program is installed, but not the adapter that makes it speak ACP."""
+    natives = (a for a in configured(settings).values() if a.native and shutil.which(a.native, path=env.get("PATH")))
+    return [agent for agent in natives if not locate(agent, env)]
+
+
+def choose(name: str | None, settings: Settings, env: Mapping[str, str]) -> Agent:
+    agents = configured(settings)
+    if name := name or settings.agent:
+        if not (agent := ({DEMO.name: DEMO} | agents).get(name)):
+            raise SignoffError(f"There is no agent named {name!r}. Known: {', '.join(agents)}.")
+        if found := locate(agent, env):
+            return found
+        remedy = f"Install it with: {agent.install}" if agent.install else "Mend its `command` in config.toml."
+        raise SignoffError(f"{agent.title} cannot start: `{agent.command[0]}` was not found. {remedy}")
+    if found := next(filter(None, (locate(agent, env) for agent in agents.values())), None):
+        return found
+    if lacking := lacking_adapter(settings, env):
+        lines = (f"{agent.title} is installed, but needs its ACP adapter:\n  {agent.install}" for agent in lacking)
+        raise SignoffError("\n".join(lines))
+    lines = (f"  {agent.install:<56}# {agent.title}" for agent in KNOWN)
+    raise SignoffError("No coding agent is installed. Any one of these brings one:\n" + "\n".join(lines))

@@ -1,0 +1,1 @@
+"""One event model for every conversation, and folds over it."""
