@@ -1,0 +1,28 @@
+"""`signoff apply`."""
+
+from pathlib import Path
+
+import click
+
+from signoff import git
+from signoff.cli import output, summary
+from signoff.cli.follow import run_argument
+from signoff.copies import applying
+from signoff.errors import SignoffError
+from signoff.hub import client
+
+
+@click.command()
+@run_argument
+@click.option("--force", is_flag=True, help="Take the latest work, although it was not signed off.")
+@output.json_option
+def apply(name: str, force: bool, as_json: bool) -> int:
+    """Bring a run's result into your checkout, as uncommitted changes."""
+    run = client.show(name)
+    result = run.ref if force else run.delivered
+    if not (result and run.base):
+        hint = " Its work is not signed off; --force takes it as it is." if run.ref else ""
+        raise SignoffError(f"Run {run.id} is {run.status}, and has delivered nothing.{hint}")
+    written = applying.apply(git.find(Path(run.checkout)), run.base, result)
+    text = f"Applied to {run.checkout}:\n  " + "\n  ".join(written) if written else "Your checkout has it already."
+    return summary.acknowledge(run, as_json, text)

@@ -1,0 +1,40 @@
+"""Writing to the terminal. What an agent or a repository wrote stays text."""
+
+import re
+import sys
+from typing import Any
+
+import click
+import msgspec
+
+json_option = click.option("--json", "as_json", is_flag=True, help="Print one JSON object; progress goes to stderr.")
+_COLOURS = re.compile(r"\x1b\[[0-9;]*m")
+_CONTROLS = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+
+
+def plain(text: str) -> str:
+    """`text` without the characters that a terminal would obey."""
+    return _CONTROLS.sub("\ufffd", _COLOURS.sub("", text).replace("\r\n", "\n"))
+
+
+def line(text: str = "", *, err: bool = False, nl: bool = True, **style: Any) -> None:
+    click.echo(click.style(plain(text), **style) if style else plain(text), err=err, nl=nl)
+
+
+def json(content: object) -> None:
+    click.echo(msgspec.json.encode(content))
+
+
+def is_interactive() -> bool:
+    return sys.stdin.isatty() and sys.stderr.isatty()
+
+
+def fail(error: Exception, as_json: bool) -> None:
+    if isinstance(error, click.ClickException):
+        error.show()
+        message = error.format_message()
+    else:
+        line(f"Error: {error}", err=True, fg="red")
+        message = str(error)
+    if as_json:
+        json({"error": plain(message)})

@@ -1,0 +1,150 @@
+"""Calls this home's hub, and starts it on demand. It imports nothing heavy."""
+
+import contextlib
+import http.client
+import os
+import signal
+import time
+from collections.abc import Iterator
+from pathlib import Path
+from typing import TypeVar
+from urllib.parse import quote
+
+import msgspec
+
+from signoff import __version__
+from signoff.config.home import home
+from signoff.conversations.events import Event
+from signoff.errors import SignoffError
+from signoff.plans.inputs import Command
+from signoff.plans.records import Spec
+from signoff.plans.view import RunView
+from signoff.processes import daemons
+from signoff.sandbox import variables
+from signoff.worker import address
+from signoff.worker.address import Address
+
+T = TypeVar("T")
+_TIMEOUT = 60
+_STARTS = 3
+_BROKEN = (OSError, http.client.HTTPException)
+
+
+class Entry(msgspec.Struct):
+    conversation: str
+    at: float
+    event: Event
+
+
+class Update(msgspec.Struct):
+    events: list[Entry]
+    position: int
+    run: RunView | None
+
+
+def start(spec: Spec) -> RunView:
+    return _call("/api/runs", RunView, {"spec": spec, "env": _environment()})
+
+
+def command(run: str, command: Command) -> RunView:
+    return _call(_path(run), RunView, {"command": command, "env": _environment()})
+
+
+def show(run: str) -> RunView:
+    return _call(_path(run), RunView)
+
+
+def recent() -> list[RunView]:
+    return _call("/api/runs", dict[str, list[RunView]])["runs"]
+
+
+def watch(run: str, tail: int | None = None) -> Iterator[Update]:
+    """The run's events and changes, without end, and through the death of the hub."""
+    query = "" if tail is None else f"tail={tail}"
+    while True:
+        hub = _hub()
+        with contextlib.suppress(*_BROKEN), _request(hub, f"{_path(run)}/watch?{query}", None) as response:
+            while (line := response.readline()).endswith(b"\n"):
+                update = msgspec.json.decode(line, type=Update)
+                query = f"after={update.position}"
+                yield update
+        if (home() / "hub.stopped").exists():
+            raise SignoffError(f"The hub was stopped. The run goes on with the next command: signoff watch {run}")
+        time.sleep(0.05)
+
+
+def stop() -> bool:
+    """Stops the hub and its worker, and says whether there was one. Its runs go on under the next hub."""
+    folder = home()
+    deadline, told = time.monotonic() + _TIMEOUT, None
+    while daemons.is_running(folder, "hub") or daemons.is_running(folder, "worker"):
+        (folder / "hub.stopped").touch()
+        if (hub := address.read(folder)) and hub != told:
+            with contextlib.suppress(ProcessLookupError):
+                os.kill(hub.pid, signal.SIGTERM)
+            told = hub
+        if time.monotonic() > deadline:
+            raise SignoffError(f"The hub does not stop. See {folder / 'hub.log'}.")
+        time.sleep(0.02)
+    return told is not None
+
+
+def _call(path: str, kind: type[T], body: dict[str, object] | None = None) -> T:
+    """A request that may have arrived is sent again under the same key, and the hub applies a key once."""
+    deadline = time.monotonic() + _TIMEOUT
+    body = body and {"key": os.urandom(16).hex(), **body}
+    while True:
+        try:
+            with _request(_hub(), path, body) as response:
+                return msgspec.json.decode(response.read(), type=kind)
+        except _BROKEN as error:
+            if time.monotonic() > deadline:
+                raise SignoffError(f"The hub does not answer ({error}). See {home() / 'hub.log'}.") from None
+            time.sleep(0.05)
+
+
+@contextlib.contextmanager
+def _request(hub: Address, path: str, body: object) -> Iterator[http.client.HTTPResponse]:
+    with contextlib.closing(http.client.HTTPConnection(hub.host, hub.port, timeout=_TIMEOUT)) as connection:
+        method, content = ("POST", msgspec.json.encode(body)) if body else ("GET", None)
+        connection.request(method, path, content, {"Authorization": f"Bearer {hub.token}"})
+        response = connection.getresponse()
+        if response.status == 400:
+            raise SignoffError(msgspec.json.decode(response.read())["error"])
+        if response.status != 200:
+            raise SignoffError(f"The hub answered {response.status} {response.reason}. See {home() / 'hub.log'}.")
+        yield response
+
+
+def _hub() -> Address:
+    folder, starts = home(), 0
+    deadline = time.monotonic() + _TIMEOUT
+    while time.monotonic() < deadline and starts <= _STARTS:
+        starts += _ensure(folder)
+        if not (hub := address.read(folder)):
+            time.sleep(0.02)
+        elif hub.version == __version__:
+            return hub
+        else:
+            stop()
+    last_words = (folder / "hub.log").read_text(errors="replace").strip().rpartition("\n")[2]
+    raise SignoffError(f"The hub does not start: {last_words}\nSee {folder / 'hub.log'}.")
+
+
+def _ensure(folder: Path) -> bool:
+    if daemons.is_running(folder, "hub"):
+        return False
+    # They serve other shells too, so they get none of this one's secrets.
+    env = variables.admitted(os.environ, ())
+    (folder / "hub.stopped").unlink(missing_ok=True)
+    started = daemons.ensure(folder, "hub", env)
+    daemons.ensure(folder, "worker", env)
+    return started
+
+
+def _environment() -> dict[str, str]:
+    return {name: value.encode(errors="replace").decode() for name, value in os.environ.items() if name.isprintable()}
+
+
+def _path(run: str) -> str:
+    return f"/api/runs/{quote(run.replace('/', ' ') or ' ', safe='', errors='replace')}"

@@ -1,0 +1,30 @@
+"""Opens the hub's database and brings it up to date."""
+
+from pathlib import Path
+from typing import Any
+
+import msgspec
+import sqlalchemy as sa
+from alembic import command
+from alembic.config import Config
+
+
+def connect(home: Path) -> sa.Engine:
+    url = sa.URL.create("sqlite", database=str(home / "signoff.db"))
+    engine = sa.create_engine(url, connect_args={"timeout": 30, "isolation_level": "IMMEDIATE"}, max_overflow=-1)
+
+    @sa.event.listens_for(engine, "connect")
+    def configure(connection: Any, _: object) -> None:
+        # A commit survives the death of any process; only a power cut can cost the last few.
+        connection.executescript("PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL; PRAGMA foreign_keys = ON")
+
+    with engine.begin() as connection:
+        connection.exec_driver_sql("BEGIN IMMEDIATE")  # sqlite3 opens no transaction for a CREATE by itself.
+        config = Config(attributes={"connection": connection})
+        config.set_main_option("script_location", str(Path(__file__).with_name("migrations")).replace("%", "%%"))
+        command.upgrade(config, "head")
+    return engine
+
+
+def json_text(record: object) -> str:
+    return msgspec.json.encode(record).decode()

@@ -1,0 +1,48 @@
+"""The hub's own tables, beside those of DBOS. A change here needs a migration."""
+
+import sqlalchemy as sa
+
+metadata = sa.MetaData()
+
+runs = sa.Table(
+    "runs",
+    metadata,
+    sa.Column("id", sa.Text, primary_key=True),
+    sa.Column("started", sa.Double, nullable=False, index=True),
+    sa.Column("busy", sa.Boolean, nullable=False, index=True),
+    sa.Column("body", sa.Text, nullable=False),
+)
+trace = sa.Table(
+    "trace",
+    metadata,
+    sa.Column("key", sa.Text, primary_key=True),
+    sa.Column("run", sa.Text, nullable=False, index=True),
+    sa.Column("at", sa.Double, nullable=False),
+    sa.Column("actor", sa.Text, nullable=False),
+    sa.Column("body", sa.Text, nullable=False),
+)
+events = sa.Table(
+    "events",
+    metadata,
+    sa.Column("run", sa.Text, primary_key=True),
+    sa.Column("position", sa.Integer, primary_key=True),
+    sa.Column("conversation", sa.Text, nullable=False),
+    sa.Column("seq", sa.Integer, nullable=False),
+    sa.Column("at", sa.Double, nullable=False),
+    sa.Column("type", sa.Text, nullable=False),
+    sa.Column("body", sa.Text, nullable=False),
+    sa.UniqueConstraint("conversation", "seq", name="uq_events_conversation_seq"),
+    sa.Index("ix_events_run_type", "run", "type"),
+)
+spools = sa.Table(
+    "spools",
+    metadata,
+    sa.Column("name", sa.Text, primary_key=True),
+    sa.Column("stored", sa.BigInteger, nullable=False),
+)
+shells = sa.Table(
+    "shells",
+    metadata,
+    sa.Column("run", sa.Text, primary_key=True),
+    sa.Column("body", sa.Text, nullable=False),
+)

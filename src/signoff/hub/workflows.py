@@ -1,0 +1,82 @@
+"""The durable workflows. Each input to a run is one, named after the input, so it takes effect exactly once.
+
+No workflow waits for an agent or a person: a run's state is in its row, and a paused run costs nothing.
+"""
+
+import asyncio
+import time
+from collections.abc import Awaitable, Callable
+from typing import Any, TypedDict
+
+import msgspec
+import sqlalchemy as sa
+from dbos import DBOS, DBOSPortableJSONSerializer, SetWorkflowID
+
+from signoff.plans import loop
+from signoff.plans.inputs import Input, Refused, Tick
+from signoff.plans.records import Run
+
+# Pinned, or any edit here would strand the workflows in flight. Guard a change of their steps with `patch_async`.
+_VERSION = "1"
+Transition = Callable[[str, str, str, Input], Awaitable[Run]]
+_transition: Transition
+
+
+class _Outcome(TypedDict, total=False):
+    refused: str
+    wake: float | None
+
+
+def launch(engine: sa.Engine, transition: Transition) -> None:
+    """Starts DBOS, which takes up the workflows that the last hub left unfinished."""
+    global _transition
+    _transition = transition
+    DBOS(
+        config={
+            "name": "signoff",
+            "system_database_url": engine.url.render_as_string(hide_password=False),
+            "system_database_engine": engine,
+            "application_version": _VERSION,
+            "serializer": DBOSPortableJSONSerializer(),
+            "log_level": "WARNING",
+        }
+    )
+    DBOS.launch()
+
+
+async def submit(key: str, run: str, actor: str, input: Input) -> None:
+    """Returns once the input has taken effect. Raises `Refused` if it does not apply."""
+    with SetWorkflowID(key):
+        refusal = await advance(run, actor, msgspec.to_builtins(input))
+    if refusal:
+        raise Refused(refusal)
+
+
+@DBOS.workflow(name="advance")
+async def advance(run: str, actor: str, input: dict[str, Any]) -> str | None:
+    outcome = await _apply(str(DBOS.workflow_id), run, actor, input)
+    if wake := outcome.get("wake"):
+        with SetWorkflowID(f"{run}-wake-{wake}"):
+            await DBOS.start_workflow_async(alarm, run, wake)
+    return outcome.get("refused")
+
+
+@DBOS.workflow(name="alarm")
+async def alarm(run: str, at: float) -> None:
+    await _sleep_until(at)
+    await advance(run, "clock", msgspec.to_builtins(Tick()))
+
+
+@DBOS.step(name="apply")
+async def _apply(key: str, run: str, actor: str, input: dict[str, Any]) -> _Outcome:
+    try:
+        return {"wake": loop.wake_time(await _transition(key, run, actor, msgspec.convert(input, Input)))}
+    except Refused as refusal:
+        return {"refused": str(refusal)}
+
+
+@DBOS.step(name="sleep_until")
+async def _sleep_until(at: float) -> None:
+    # By the wall clock and in short naps, since the monotonic one stands still while a laptop sleeps.
+    while (left := at - time.time()) > 0:
+        await asyncio.sleep(min(left, 30))

@@ -1,0 +1,1 @@
+"""The process that runs agents and checks. It does what the hub assigns, and decides nothing."""

@@ -1,0 +1,50 @@
+"""The job that puts a run's work into the user's repository."""
+
+import itertools
+
+from signoff.copies.store import Store
+from signoff.git import GitError
+from signoff.worker.jobs import FileChange, Settle, Settled
+from signoff.worker.workshop import Workshop
+
+_NAMES_TO_TRY = 100
+
+
+def settle(job: Settle, shop: Workshop) -> Settled:
+    if not job.commit:
+        return Settled()
+    store, ref = shop.store, f"refs/signoff/{shop.site.run}"
+    store.publish(job.commit, ref)
+    branch = _deliver(store, job.commit, job.branch) if job.branch else None
+    if job.clean:
+        shop.clean()
+    return Settled(branch, ref, _diff(store, job.commit))
+
+
+def _deliver(store: Store, commit: str, wanted: str) -> str:
+    """Moves only a branch that this run made, that is where the run left it, and that nobody has checked out."""
+    record = store.folder / "delivered"
+    ours = set(record.read_text().split("\n")) if record.exists() else set()
+    names = itertools.chain([wanted], (f"{wanted}-{number}" for number in range(2, _NAMES_TO_TRY)))
+    failure = GitError(f"No free branch name like {wanted} is left. Delete some.")
+    for name in names:
+        ref = f"refs/heads/{name}"
+        found = store.checkout.text("for-each-ref", "--format=%(objectname) %(worktreepath)", ref)
+        at, _, checked_out = found.partition(" ")
+        if f"{name} {at}" in ours and at == commit:
+            return name
+        if not found or (f"{name} {at}" in ours and not checked_out):
+            with open(record, "a") as file:
+                file.write(f"{name} {commit}\n")
+            try:
+                store.checkout.run("update-ref", "-m", "signoff", ref, commit, at)
+                return name
+            except GitError as error:  # Another run took the name meanwhile.
+                failure = error
+    raise failure
+
+
+def _diff(store: Store, commit: str) -> tuple[FileChange, ...]:
+    lines = store.git.names("diff-tree", "-r", "-z", "--numstat", store.origin.start, commit)
+    rows = (line.encode(errors="replace").decode().split("\t", 2) for line in lines)
+    return tuple(FileChange(path, *(int(n) if n != "-" else None for n in counts)) for *counts, path in rows)

@@ -1,0 +1,44 @@
+"""One assignment while it is being carried out."""
+
+import asyncio
+import secrets
+import threading
+import time
+
+from signoff.conversations.events import Event, ToolCall
+from signoff.worker.jobs import Assignment, Request
+from signoff.worker.messages import Asked, Happened, Restarted
+from signoff.worker.spool import Spool
+
+
+class Duty:
+    def __init__(self, assignment: Assignment, spool: Spool) -> None:
+        self.id, self.run = assignment.id, assignment.site.run
+        self.cancelled = asyncio.Event()
+        self.cancel_threads = threading.Event()
+        self._spool, self._loop = spool, asyncio.get_running_loop()
+        self._questions: dict[str, asyncio.Future[bool]] = {}
+
+    def update(self, assignment: Assignment) -> None:
+        if assignment.cancelled:
+            self.cancelled.set()
+            self.cancel_threads.set()
+        for name, answer in assignment.answers.items():
+            if (question := self._questions.pop(name, None)) and not question.done():
+                question.set_result(answer)
+
+    def tell(self, event: Event, conversation: str | None = None) -> None:
+        """Adds an event to a conversation, by default the run's own."""
+        self._spool.add(Happened(self.run, conversation or self.run, time.time(), event))
+
+    def tell_from_thread(self, event: Event) -> None:
+        self._loop.call_soon_threadsafe(self.tell, event)
+
+    def void_requests(self) -> None:
+        self._spool.add(Restarted(self.run, self.id))
+
+    async def ask(self, call: ToolCall) -> bool:
+        request = Request(secrets.token_hex(4), self.id, call.title, call.command or ", ".join(call.paths))
+        question = self._questions[request.id] = asyncio.Future[bool]()
+        self._spool.add(Asked(self.run, request))
+        return await question

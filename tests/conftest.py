@@ -1,0 +1,20 @@
+import os
+
+import pytest
+from support.machine import Machine
+
+from signoff import sandbox
+
+
+@pytest.fixture
+def machine(tmp_path):
+    made = Machine(tmp_path)
+    yield made
+    made.close()
+
+
+@pytest.fixture(params=["bubblewrap", "landlock"])
+def backend(request):
+    if reason := sandbox.backend(request.param).unusable():
+        (pytest.fail if os.environ.get("CI") else pytest.skip)(f"{request.param}: {reason}")
+    return request.param
