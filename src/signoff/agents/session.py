@@ -14,8 +14,8 @@ from acp.connection import Connection
 
 from signoff import __version__
 from signoff.agents import permissions, updates
-from signoff.agents.catalog import Agent
 from signoff.agents.failures import AgentFailed, classify
+from signoff.agents.profile import Profile
 from signoff.agents.tools import Toolbox
 from signoff.agents.updates import Json
 from signoff.conversations.events import Event, Text, ToolCall, TurnEnded
@@ -40,8 +40,12 @@ class Reply(NamedTuple):
 
 
 class Session:
-    def __init__(self, agent: Agent, sandbox: Sandbox, root: Path, toolbox: Toolbox, log: Path) -> None:
-        self._agent, self._root, self._toolbox, self._log = agent, root, toolbox, log
+    def __init__(
+        self, profile: Profile, sandbox: Sandbox, root: Path, toolbox: Toolbox, log: Path, *, read_only: bool = False
+    ) -> None:
+        """`sandbox` is the profile's, with the copy at `root` added; with `read_only`, added for reading alone."""
+        self._agent, self._root, self._toolbox, self._log = profile.agent, root, toolbox, log
+        self._profile, self._read_only = profile, read_only
         self._sandbox = sandbox.changed(sockets=[toolbox.socket])
         self._updates = updates.Updates()
         self._listener: Listener | None = None  # Only during a turn, so history that a load replays is dropped.

@@ -104,7 +104,7 @@ class Conversation:
         box = box.changed(read=[shop.store.checkout.root], env={"SIGNOFF_RUN": shop.site.run})
         description = "Stop honestly: tell the person that you cannot finish, and why. End your turn afterwards."
         toolbox = Toolbox([Tool("blocked", description, _Blocked, self._blocked)])
-        self._session = Session(agent, box, copy.root, toolbox, self._folder / "stderr.log")
+        self._session = Session(profile, box, copy.root, toolbox, self._folder / "stderr.log")
         try:
             return await self._session.start(self._memory.session, job.model)
         except Exception:
