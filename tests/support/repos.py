@@ -12,6 +12,7 @@ PYTEST_PROJECT = {
 }
 QUICK_PROJECT = {"state": "broken\n", "signoff.toml": '[checks.state]\ncommand = "cat state; grep -q fixed state"\n'}
 """Its one check is instant, and passes once `state` says fixed."""
+FIX = {"write": {"state": "fixed\n"}}
 
 
 class Repo:

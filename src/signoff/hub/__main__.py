@@ -15,7 +15,10 @@ async def main(home: Path, lock: int) -> None:
         idle = user.load().hub.idle
     except SignoffError:  # A slip in config.toml must not keep running work from its hub.
         idle = user.HubSettings().idle
-    await server.serve(home, lock, "127.0.0.1", 0, idle)
+    try:
+        await server.serve(home, lock, "127.0.0.1", 0, idle)
+    except SignoffError as error:
+        print(error, flush=True)  # The last line of the log is what a waiting command shows.
     os._exit(0)  # All is stored; DBOS would take seconds to join its threads.
 
 

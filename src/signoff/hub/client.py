@@ -26,7 +26,7 @@ from signoff.worker.address import Address
 
 T = TypeVar("T")
 _TIMEOUT = 60
-_STARTS = 3
+_STARTS = 2
 _BROKEN = (OSError, http.client.HTTPException)
 
 
@@ -94,8 +94,9 @@ def _call(path: str, kind: type[T], body: dict[str, object] | None = None) -> T:
     deadline = time.monotonic() + _TIMEOUT
     body = body and {"key": os.urandom(16).hex(), **body}
     while True:
+        hub = _hub()
         try:
-            with _request(_hub(), path, body) as response:
+            with _request(hub, path, body) as response:
                 return msgspec.json.decode(response.read(), type=kind)
         except _BROKEN as error:
             if time.monotonic() > deadline:

@@ -57,6 +57,8 @@ def _say(run: Run, text: str, now: float) -> Run:
     step = run.steps[-1]
     status = "executing" if step.status != "pending" else "pending"
     run = run.with_step(step, unread=(*step.unread, text), status=status, reviewed_by=None)
+    if step.status == "approved":
+        run = run.with_step(run.steps[-1], base=step.commit)
     return _go_on(cancel(run, [a.id for a in run.assignments if isinstance(a.job, Turn)]), now)
 
 

@@ -130,7 +130,7 @@ def _turned(run: Run, step: Step, turn: jobs.Turned, now: float) -> Run:
         case "blocked":
             return run.with_step(step, feedback=prompts.RESUMED).held("blocked", f"Blocked, because: {turn.text}")
     step = step.but(attempts=step.attempts + 1, restarts=0, limits=0, feedback="", summary=turn.text)
-    if not turn.changed:
+    if not turn.changed or turn.commit == step.base:
         return _failed(run, step, prompts.NOTHING_CHANGED, "the agent changed nothing")
     return run.with_step(step, unverified=True)
 

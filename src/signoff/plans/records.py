@@ -38,6 +38,8 @@ class Step(Record, frozen=True):
     status: Literal["pending", "executing", "review", "approved", "rejected"] = "pending"
     unverified: bool = False
     """The agent has finished, and the gate is due on `commit`."""
+    base: str | None = None
+    """What the work must differ from, after a follow-up."""
     commit: str | None = None
     assignment: str | None = None
     attempts: int = 0

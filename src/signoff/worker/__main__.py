@@ -4,8 +4,6 @@ import asyncio
 import os
 import signal
 import sys
-import time
-from collections import deque
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -14,7 +12,7 @@ from signoff.worker import address, link
 from signoff.worker.service import Worker
 
 _THREADS = 512  # A check holds one for as long as it runs.
-_RESTARTS, _WITHIN = 20, 30
+_FALSE_STARTS = 5
 
 
 async def main(home: Path, lock: int) -> None:
@@ -31,12 +29,13 @@ async def main(home: Path, lock: int) -> None:
 
 
 async def _serve(worker: Worker, home: Path, lock: int) -> None:
-    restarts = deque([float("-inf")], maxlen=_RESTARTS)
-    while os.fstat(lock).st_nlink and time.monotonic() - restarts[0] > _WITHIN:  # Until the home is deleted.
-        if daemons.ensure(home, "hub"):
-            restarts.append(time.monotonic())
-        if (hub := address.read(home)) and await link.serve(worker, f"ws://{hub.host}:{hub.port}", hub.worker_token):
-            return
+    false_starts = 0
+    while os.fstat(lock).st_nlink and false_starts < _FALSE_STARTS:  # Until the home is deleted.
+        false_starts += daemons.ensure(home, "hub")
+        if hub := address.read(home):
+            false_starts = 0
+            if await link.serve(worker, f"ws://{hub.host}:{hub.port}", hub.worker_token):
+                return
         await asyncio.sleep(0.02)
 
 
