@@ -1,4 +1,4 @@
-"""Times a whole `signoff run` on a warm hub, beside one bare prompt through `acpx exec`, with the same instant agent."""
+"""Times a whole `signoff run` on a warm hub, beside one bare prompt through `acpx exec`, on the same instant agent."""
 
 import json
 import os
