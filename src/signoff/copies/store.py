@@ -1,21 +1,19 @@
 """Signoff's own git database for the copies of one checkout. It borrows the checkout's objects, and writes none."""
 
 import contextlib
+import json
 import os
 import re
-import shlex
 import shutil
-import tempfile
 from collections.abc import Iterable
 from functools import cached_property
 from pathlib import Path
+from typing import NamedTuple
 
 import msgspec
 
-from signoff.git import Repository, finish, staging
-
-_INHERITED = re.compile(r"core\.(autocrlf|eol|excludesfile|attributesfile)|user\.(name|email)")
-_FILTER = re.compile(r"filter\.(.+)\.(clean|smudge|process|required)")
+from signoff.copies import configuration
+from signoff.git import Repository, finish, nul_joined, staging, trees
 
 
 class Origin(msgspec.Struct, frozen=True):
@@ -30,16 +28,33 @@ class Origin(msgspec.Struct, frozen=True):
     """Paths that are there but in no commit; a folder ends in a slash."""
     config: str
     """The part of the user's git configuration that a copy shares."""
+    refs: str
+    """The other branches and the tags, as `packed-refs` lists them."""
+    absent: tuple[str, ...]
+    """Files that a sparse, partial clone has never fetched."""
+    place: tuple[str, str, str]
+    """The checkout's root, git folder and common git folder."""
+
+
+class Merge(NamedTuple):
+    commit: str
+    conflicts: tuple[str, ...]
+    """With any, `commit` is unfinished: its text files hold conflict markers."""
 
 
 class Store:
     def __init__(self, folder: Path, checkout: Repository) -> None:
         self.folder, self.checkout = folder, checkout
         self.objects = folder / "objects"
-        kept = {name: value for name, value in checkout.env.items() if not name.startswith("GIT_")}
-        # No configuration but ours applies, for it could name programs that an agent's files would then run.
-        env = {**kept, "GIT_CONFIG_GLOBAL": os.devnull, "GIT_CONFIG_NOSYSTEM": "1", "GIT_DIR": str(folder)}
+        env = {**configuration.environment(checkout.env), "GIT_DIR": str(folder)}
         self.git = Repository(folder, folder, folder, env, trusted=False)
+
+    @classmethod
+    def behind(cls, copy: Repository) -> "Store":
+        """The store that a `Copy.git` belongs to."""
+        root, git_dir, common_dir = map(Path, _recorded(copy.common_dir).place)
+        env = {name: value for name, value in copy.env.items() if not name.startswith("GIT_")}
+        return cls(copy.common_dir, Repository(root, git_dir, common_dir, env))
 
     @cached_property
     def origin(self) -> Origin:
@@ -48,23 +63,37 @@ class Store:
         if not record.exists():
             shutil.rmtree(self.folder, ignore_errors=True)
             draft = record.with_suffix(".new")
-            draft.write_bytes(msgspec.json.encode(self._capture()))
+            draft.write_text(json.dumps(msgspec.structs.asdict(self._capture())))  # `json` keeps names not in UTF-8.
             draft.replace(record)
-        return msgspec.json.decode(record.read_bytes(), type=Origin)
+        return _recorded(self.folder)
 
     def commit(self, tree: str, parents: Iterable[str], message: str) -> str:
         options = [word for parent in parents for word in ("-p", parent)]
         return self.git.text("commit-tree", tree, *options, input=message.replace("\0", "").encode(errors="replace"))
 
+    def merge(self, ours: str, theirs: str, message: str = "Merge\n") -> Merge:
+        """Always a new commit with both as parents. No copy is touched, and no merge driver of the user's runs."""
+        tree, conflicts = trees.merge(self.git, ours, theirs)
+        return Merge(self.commit(tree, [ours, theirs], message), conflicts)
+
     def publish(self, commit: str, ref: str, expected: str | None = None) -> None:
         """Sets a ref in the user's repository. With `expected`, only if it has that value, or "" for none."""
-        pack = self.git.run("pack-objects", "--revs", "--local", "--stdout", "--quiet", input=f"{commit}\n".encode())
-        self.checkout.run("unpack-objects", "-q", input=pack)
+        # History is not walked: it may be long, and a partial clone lacks most of it.
+        wanted = f"{commit}\n" + (f"^{self.origin.head}\n" if self.origin.head else "")
+        unpacking = self.checkout.start("unpack-objects", "-q")
+        try:
+            pack = self.git.run(
+                "pack-objects", "--revs", "--local", "--stdout", "-q", "--window=0", input=wanted.encode()
+            )
+        except BaseException:
+            unpacking.communicate()
+            raise
+        finish(unpacking, pack)
         self.checkout.run("update-ref", "-m", "signoff", ref, commit, *([] if expected is None else [expected]))
 
     @property
     def provided(self) -> set[str]:
-        """Paths that Signoff, an installer or a check put into copies. They are never committed."""
+        """Paths that Signoff, an installer or a check put into copies. They are not committed."""
         with contextlib.suppress(FileNotFoundError):
             return set(os.fsdecode((self.folder / "provided").read_bytes()).split("\0")[:-1])
         return set()
@@ -72,7 +101,7 @@ class Store:
     def provide(self, paths: Iterable[str]) -> None:
         if new := {path.rstrip("/") for path in paths} - self.provided:
             with open(self.folder / "provided", "ab") as file:
-                file.write(os.fsencode("".join(f"{path}\0" for path in new)))
+                file.write(nul_joined(new))
             literal = (re.sub(r"([\\*?\[ ])", r"\\\1", path).replace("\n", "?") for path in new)
             with open(self.folder / "info/exclude", "ab") as file:
                 file.write(os.fsencode("".join(f"/{path}\n" for path in literal)))
@@ -93,46 +122,38 @@ class Store:
         litter = (f"--exclude={pattern}" for pattern in (*staging.LITTER, *staging.SECRET_FILES))
         queries = [
             user.start("config", "-z", "--list"),
-            user.start("rev-parse", "--verify", "--quiet", "HEAD"),
+            user.start("rev-parse", "--revs-only", "HEAD", "HEAD^{tree}"),
             user.start("symbolic-ref", "--quiet", "HEAD"),
+            # Tags give versions to build tools, and branches give the agent something to compare with.
+            user.start("for-each-ref", "--format=%(objectname) %(refname)", "refs/heads", "refs/tags", "refs/remotes"),
             user.start("ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory", *litter),
         ]
-        listed, head, branch, ignored = (os.fsdecode(finish(query, ok=(0, 1))) for query in queries)
-        head, branch = head.strip(), branch.strip() or "refs/heads/work"
+        listed, tip, branch, refs, ignored = (os.fsdecode(finish(query, ok=(0, 1))) for query in queries)
+        head, committed = tip.split() or ("", "")
+        branch = branch.removesuffix("\n") or "refs/heads/signoff-work"
         settings = dict(entry.partition("\n")[::2] for entry in listed.split("\0"))
-        config = _shared_config(settings)
-        self.lay_out(self.folder, user.common_dir / "objects", config + _filters(settings, user.root), branch)
+        config = configuration.shared(settings)
+        self.lay_out(
+            self.folder, user.common_dir / "objects", config + configuration.filters(settings, user.root), branch
+        )
         with open(self.folder / "info/exclude", "a") as file:
             file.write("".join(f"\n{pattern}" for pattern in staging.LITTER) + "\n")
 
-        with tempfile.TemporaryDirectory(dir=self.folder) as scratch:
-            # The user's own git reads the user's files, and what it writes lands in our store.
-            writing_here = user.using(GIT_OBJECT_DIRECTORY=self.objects)
-            tree = staging.stage(staging.borrow_index(writing_here, Path(scratch, "index")))
-        start = head
-        if not head or tree != self.git.resolve(f"{head}^{{tree}}"):
+        # The user's own git reads the user's files, and what it writes lands in our store.
+        index = self.folder / "user-index"
+        seen = staging.borrow_index(user.using(GIT_OBJECT_DIRECTORY=self.objects), index)
+        tree, start, absent = staging.stage(seen), head, []
+        if tree != committed:
             start = self.commit(tree, [head] if head else [], "Your uncommitted work, as Signoff found it\n")
-        names = tuple(name for name in ignored.split("\0")[:-1] if name.isprintable())
-        return Origin(head or None, start, branch, names, config)
+        if any(key.endswith((".promisor", ".partialclone")) for key in settings):
+            absent = [entry[2:] for entry in seen.names("ls-files", "-z", "-t") if entry[0] == "S"]
+        index.unlink(missing_ok=True)
+        others = "".join(f"{line}\n" for line in refs.split("\n")[:-1] if not line.endswith(f" {branch}"))
+        place = (str(user.root), str(user.git_dir), str(user.common_dir))
+        return Origin(
+            head or None, start, branch, tuple(ignored.split("\0")[:-1]), config, others, tuple(absent), place
+        )
 
 
-def _shared_config(settings: dict[str, str]) -> str:
-    values = {"user.name": "Signoff", "user.email": "signoff@localhost", "core.logallrefupdates": "true"}
-    values |= {key: value for key, value in settings.items() if _INHERITED.fullmatch(key) and value}
-    if algorithm := settings.get("extensions.objectformat"):
-        values |= {"core.repositoryformatversion": "1", "extensions.objectformat": algorithm}
-    return "".join("[{}]\n{} = {}\n".format(*key.split("."), _quoted(value)) for key, value in values.items())
-
-
-def _filters(settings: dict[str, str], root: Path) -> str:
-    """The user's content filters (LFS, encryption), run in the user's checkout and never among an agent's files."""
-    there = f"unset GIT_DIR GIT_WORK_TREE GIT_INDEX_FILE GIT_CONFIG_GLOBAL; cd {shlex.quote(str(root))} && "
-    return "".join(
-        f"[filter {_quoted(found[1])}]\n{found[2]} = {_quoted(value if found[2] == 'required' else there + value)}\n"
-        for key, value in settings.items()
-        if (found := _FILTER.fullmatch(key)) and value
-    )
-
-
-def _quoted(value: str) -> str:
-    return '"' + value.replace("\\", "\\\\").replace('"', '\\"').replace("\n", "\\n") + '"'
+def _recorded(folder: Path) -> Origin:
+    return msgspec.convert(json.loads((folder / "origin.json").read_bytes()), Origin)

@@ -2,12 +2,15 @@
 
 import os
 import subprocess
+import threading
 from collections.abc import Container, Iterable, Mapping
 from pathlib import Path
 
 from msgspec import Struct, structs
 
 from signoff.errors import SignoffError
+
+TIMEOUT = 1800
 
 
 class GitError(SignoffError):
@@ -60,7 +63,14 @@ def nul_joined(names: Iterable[str]) -> bytes:
 
 
 def finish(process: "subprocess.Popen[bytes]", input: bytes = b"", ok: Container[int] = (0,)) -> bytes:
-    output, complaint = process.communicate(input)
+    # A timer, because `communicate(timeout=...)` sleeps in steps.
+    timer = threading.Timer(TIMEOUT, process.kill)
+    timer.daemon = True
+    timer.start()
+    try:
+        output, complaint = process.communicate(input)
+    finally:
+        timer.cancel()
     if process.returncode not in ok:
         raise GitError(f"git: {complaint.decode(errors='replace').strip() or f'exit status {process.returncode}'}")
     return output

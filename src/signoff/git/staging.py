@@ -2,20 +2,34 @@
 
 import contextlib
 import os
+import re
 import shutil
-from collections.abc import Collection
-from pathlib import Path, PurePosixPath
+import stat
+from collections.abc import Collection, Iterable
+from pathlib import Path
 
-from signoff.git import Repository, finish, nul_joined
+from signoff.git import Repository, finish, hazards, nul_joined
 
 LITTER = (
     *("__pycache__/", "*.py[co]", "*.egg-info/", ".pytest_cache/", ".mypy_cache/", ".ruff_cache/", ".hypothesis/"),
     *(".coverage", ".coverage.*", "htmlcov/", ".tox/", ".nox/", ".venv", "node_modules", ".nyc_output/"),
-    *(".eslintcache", ".turbo/", "*.tsbuildinfo", ".DS_Store"),
+    *(".eslintcache", ".turbo/", "*.tsbuildinfo", ".DS_Store", ".pnpm-store/", hazards.ASIDE),
 )
 """What tools leave behind. Untracked, it is never part of a change, whether or not the project ignores it."""
-SECRET_FILES = (".env", ".env.*", "!.env.example", "!.env.sample", "!.env.template", "!.env.dist")
+_TEMPLATES = ("example", "sample", "template", "dist")
+SECRET_FILES = (".env", ".env.*", *(f"!.env.{ending}" for ending in _TEMPLATES))
 """Untracked, these are never committed."""
+_SECRET = re.compile(rf"(^|/)\.env(\.(?!({'|'.join(_TEMPLATES)})$)[^/]*)?(/|$)")
+# Whatever the user has set: no setting may hide an edit, refuse a file, or write beside the user's index.
+_PLAIN = (
+    *("-c", "core.splitIndex=false", "-c", "core.fsmonitor=false", "-c", "core.ignoreStat=false"),
+    *("-c", "core.trustctime=true", "-c", "core.checkStat=default", "-c", "core.safecrlf=false"),
+)
+
+
+def is_secret(name: str) -> bool:
+    """Whether `SECRET_FILES` matches this path."""
+    return bool(_SECRET.search(name))
 
 
 def borrow_index(repo: Repository, index: Path) -> Repository:
@@ -24,50 +38,73 @@ def borrow_index(repo: Repository, index: Path) -> Repository:
         # The time of the index tells git which entries it must not trust.
         shutil.copy2(repo.env.get("GIT_INDEX_FILE") or repo.git_dir / "index", index)
     repo = repo.using(GIT_INDEX_FILE=index)
-    flagged = [entry for entry in repo.names("ls-files", "-z", "-v") if entry[0] in "hsS"]
-    # A skipped file that is absent belongs to a sparse checkout; it was not deleted.
-    if names := [entry[2:] for entry in flagged if entry[0] == "h" or os.path.lexists(repo.root / entry[2:])]:
-        for flag in ("--no-assume-unchanged", "--no-skip-worktree"):
-            _update_index(repo, names, flag)
+    clear_flags(repo)
     return repo
 
 
-def stage(repo: Repository, left_out: Collection[str] = ()) -> str:
-    """Brings the index up to the working tree and returns its tree. `left_out` are untracked paths to pass over.
+def clear_flags(repo: Repository) -> None:
+    flagged = [entry for entry in repo.names(*_PLAIN, "ls-files", "-z", "-v") if entry[0] in "hsS"]
+    # A skipped file that is absent belongs to a sparse checkout; it was not deleted.
+    if names := [entry[2:] for entry in flagged if entry[0] == "h" or os.path.lexists(repo.root / entry[2:])]:
+        for flag in ("--no-assume-unchanged", "--no-skip-worktree"):
+            update_index(repo, names, flag)
 
+
+def stage(repo: Repository, left_out: Collection[str] = (), forced: Iterable[str] = ()) -> str:
+    """Brings the index up to the working tree and returns its tree.
+
+    `left_out` are untracked paths to pass over, and `forced` are files to take although they are ignored.
     Not `git add`, which runs git inside nested repositories, under their own configuration.
     """
-    submodules = f"--ignore-submodules={'dirty' if repo.trusted else 'all'}"
-    comparing = repo.start("diff-files", "-z", "--name-status", "--no-renames", submodules)
-    added = [name for name in untracked(repo) if not _under(name, left_out)]
-    fields = os.fsdecode(finish(comparing)).split("\0")
-    changes = list(zip(fields[0::2], fields[1::2], strict=False))
-    if gone := [name for status, name in changes if status == "D"]:
-        _update_index(repo, gone, "--force-remove")
-    if present := [*(name for status, name in changes if status != "D"), *added]:
-        _update_index(repo, present, "--add", "--remove", "--replace")
-    return repo.text("-c", "core.splitIndex=false", "write-tree")
+    with hazards.defused(repo):
+        comparing = repo.start(*_PLAIN, "diff-files", "-z", "--name-status", "--ignore-submodules=dirty")
+        added = [name for name in _untracked(repo) if not under(name, left_out)]
+        fields = os.fsdecode(finish(comparing)).split("\0")
+        changes = dict(zip(fields[1::2], fields[0::2], strict=False))
+        gone = {name for name, status in changes.items() if status == "D" or not _recordable(repo, name)}
+        if gone:
+            update_index(repo, gone, "--force-remove")
+        added = [name for name in (*added, *forced) if _recordable(repo, name)]
+        if present := [*(name for name in changes if name not in gone), *added]:
+            update_index(repo, present, "--add", "--remove", "--replace")
+        # A partial clone lacks the files outside its sparse checkout.
+        return repo.text(*_PLAIN, "write-tree", "--missing-ok")
 
 
 def untracked(repo: Repository) -> list[str]:
     """Files that git would add, less litter and secrets. A repository that an agent made counts as a plain folder."""
-    from pathspec import GitIgnoreSpec
-
-    listed = repo.names("ls-files", "-z", "--others", "--exclude-standard", *(f"--exclude={p}" for p in LITTER))
-    # Not passed to git, where the exceptions would override the project's own ignore rules.
-    secret = GitIgnoreSpec.from_lines(SECRET_FILES)
-    names = [name for name in listed if not name.endswith("/") and not secret.match_file(name)]
-    for folder in (name for name in listed if name.endswith("/") and not repo.trusted):
-        root = repo.root / folder
-        nested = Repository(root, repo.git_dir, repo.common_dir, repo.env, trusted=False)
-        empty = repo.git_dir / "no-index"
-        names += [folder + name for name in untracked(nested.using(GIT_WORK_TREE=root, GIT_INDEX_FILE=empty))]
-    return names
+    with hazards.defused(repo):
+        return _untracked(repo)
 
 
-def _under(name: str, paths: Collection[str]) -> bool:
-    return bool(paths) and (name in paths or any(str(parent) in paths for parent in PurePosixPath(name).parents))
+def under(name: str, paths: Collection[str]) -> bool:
+    """Whether `name` is one of `paths`, or lies in one."""
+    while name and name not in paths:
+        name = name.rpartition("/")[0]
+    return bool(name)
 
 
-def _update_index(repo: Repository, names: list[str], *options: str) -> None:
-    repo.run("-c", "core.splitIndex=false", "update-index", *options, "-z", "--stdin", input=nul_joined(names))
+def update_index(repo: Repository, names: Iterable[str], *options: str) -> None:
+    repo.run(*_PLAIN, "update-index", *options, "-z", "--stdin", input=nul_joined(names))
+
+
+def _untracked(repo: Repository) -> list[str]:
+    litter = (f"--exclude={pattern}" for pattern in LITTER)
+    listed = repo.names(*_PLAIN, "ls-files", "-z", "--others", "--exclude-standard", *litter)
+    # A virtual environment may have any name, and has ignored itself only since Python 3.13.
+    folders = (name.removesuffix("/pyvenv.cfg") for name in listed if name.endswith("/pyvenv.cfg"))
+    environments = {folder for folder in folders if os.path.lexists(repo.root / folder / "bin/python")}
+    # Secrets are not passed to git, where the exceptions would override the project's own ignore rules.
+    return [name for name in listed if not (name.endswith("/") or is_secret(name) or under(name, environments))]
+
+
+def _recordable(repo: Repository, name: str) -> bool:
+    """False for a pipe or a socket, at which git would stop. A file that an agent locked is unlocked."""
+    path = f"{repo.root}/{name}"
+    try:
+        mode = os.lstat(path).st_mode
+    except OSError:
+        return False
+    if stat.S_ISREG(mode) and not mode & stat.S_IRUSR and not repo.trusted:
+        os.chmod(path, mode | stat.S_IRUSR)
+    return stat.S_ISREG(mode) or stat.S_ISLNK(mode) or stat.S_ISDIR(mode)

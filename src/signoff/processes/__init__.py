@@ -32,6 +32,15 @@ def script(file: str | Path) -> list[str]:
     return [sys.executable, "-I", "-S", str(file)]
 
 
+def anchored(env: Mapping[str, str]) -> dict[str, str]:
+    """`env` for a program of ours that starts among an agent's files: no search path leads to the current folder."""
+    return dict(env) | {
+        name: os.pathsep.join(filter(os.path.isabs, env[name].split(os.pathsep))) or os.devnull
+        for name in ("PATH", "LD_LIBRARY_PATH", "DYLD_LIBRARY_PATH")
+        if name in env
+    }
+
+
 class Process:
     """A command under a keeper, which ends all that the command started when it exits, or when we do."""
 

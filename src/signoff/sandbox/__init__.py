@@ -72,7 +72,7 @@ class Sandbox(Struct, frozen=True):
         hidden = _resolved(hidden)
         policy = self.policy and Policy(
             self.policy.temporary,
-            write=(*self.policy.write, *_resolved(write)),
+            write=(*(path for path in self.policy.write if path not in hidden), *_resolved(write)),
             hidden=(*self.policy.hidden, *hidden),
             read=(*(path for path in self.policy.read if path not in hidden), *_resolved(read)),
             sockets=(*self.policy.sockets, *_resolved(sockets)),
