@@ -20,10 +20,8 @@ def kill(*pids):
 
 def gated_project(machine):
     """Its check waits while the stage has a file named after the state: `hold-broken` or `hold-fixed`."""
-    wait = f"touch {machine.stage}/checking-$(cat state); while [ -e {machine.stage}/hold-$(cat state) ]; do sleep 0.02; done"
-    return machine.repo(
-        {"state": "broken\n", "signoff.toml": f'[checks.state]\ncommand = "{wait}; grep -q fixed state"\n'}
-    )
+    wait = f"s=$(cat state); cd {machine.stage}; touch checking-$s; while [ -e hold-$s ]; do sleep 0.02; done"
+    return machine.repo({"state": "broken\n", "signoff.toml": f'[checks.state]\ncommand = "{wait}; [ $s = fixed ]"\n'})
 
 
 @pytest.mark.parametrize("victims", [["hub"], ["worker"], ["hub", "worker"]], ids="+".join)
@@ -135,11 +133,9 @@ def test_secrets_outlive_one_daemon_but_after_a_reboot_need_resume(machine):
 def test_usage_limit_is_waited_out_through_a_restart_and_spends_no_attempt(machine):
     machine.configure("run", limit_wait=1.5, attempts=1)
     repo = machine.repo(QUICK_PROJECT)
-    machine.agent([{"error": {"code": -32603, "message": "You have reached your usage limit"}}], [FIX])
+    agent = machine.agent([{"error": {"code": -32603, "message": "You have reached your usage limit"}}], [FIX])
     name = machine.json("run", "Fix it", "--detach", cwd=repo)["id"]
-    eventually(
-        lambda: machine.json("status", name)["reason_code"] in ("limit", None) and machine.json("status", name)["base"]
-    )
+    eventually(lambda: agent.prompts)
 
     kill(machine.pid("hub"))
     run = machine.json("watch", name)

@@ -20,6 +20,20 @@ class AgentSettings(Table, frozen=True):
     """Secret variables of the shell that this agent may see; `*` is a wildcard."""
 
 
+class ModelSettings(Table, frozen=True):
+    model: str
+    api: Literal["openai", "anthropic", "gemini"] = "openai"
+    base_url: str | None = None
+    key: str | None = None
+    """The name of the variable that holds the key."""
+
+
+class NotifySettings(Table, frozen=True):
+    urls: tuple[str, ...] = ()
+    """Apprise URLs."""
+    webhook: str | None = None
+
+
 class SandboxSettings(Table, frozen=True):
     backend: Literal["auto", "bubblewrap", "landlock", "seatbelt"] = "auto"
     read: tuple[str, ...] = ()
@@ -49,6 +63,8 @@ class HubSettings(Table, frozen=True):
 class Settings(Table, frozen=True):
     agent: str | None = None
     agents: dict[str, AgentSettings] = {}
+    models: dict[str, ModelSettings] = {}
+    notify: NotifySettings = NotifySettings()
     sandbox: SandboxSettings = SandboxSettings()
     run: RunSettings = RunSettings()
     hub: HubSettings = HubSettings()

@@ -1,0 +1,123 @@
+"""One question to a model's API: OpenAI-compatible, Anthropic or Gemini. The libraries load on first use."""
+
+import asyncio
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Any, NamedTuple, cast
+
+from msgspec import structs
+
+from signoff.config.user import ModelSettings, Settings
+from signoff.errors import SignoffError
+
+if TYPE_CHECKING:
+    from pydantic_ai.models import Model
+
+PROVIDERS = {
+    "openai": ModelSettings("", "openai", "https://api.openai.com/v1", "OPENAI_API_KEY"),
+    "deepseek": ModelSettings("", "openai", "https://api.deepseek.com", "DEEPSEEK_API_KEY"),
+    "anthropic": ModelSettings("", "anthropic", "https://api.anthropic.com", "ANTHROPIC_API_KEY"),
+    "gemini": ModelSettings("", "gemini", "https://generativelanguage.googleapis.com", "GEMINI_API_KEY"),
+}
+"""What `PROVIDER:MODEL` means, with no entry in config.toml."""
+_PASSING = (408, 409, 429)
+
+
+class Answer(NamedTuple):
+    text: str
+    input: int
+    """Tokens, not counting `cached`."""
+    output: int
+    cached: int
+
+
+class ModelFailed(Exception):
+    def __init__(self, message: str, *, retryable: bool, status: int | None = None, wait: float | None = None) -> None:
+        super().__init__(message)
+        self.retryable, self.status = retryable, status
+        self.wait = wait
+        """What the provider's Retry-After asks for."""
+
+
+def find(name: str, settings: Settings) -> ModelSettings | None:
+    """The model that `[models.NAME]` or `PROVIDER:MODEL` names, with its address and key variable filled in."""
+    provider, _, model = name.partition(":")
+    if name not in settings.models:
+        return structs.replace(PROVIDERS[provider], model=model) if model and provider in PROVIDERS else None
+    own = settings.models[name]
+    usual = PROVIDERS[own.api]
+    # A provider's key is sent to another address only when the entry names it.
+    return own if own.base_url else structs.replace(own, base_url=usual.base_url, key=own.key or usual.key)
+
+
+def require_libraries() -> None:
+    from importlib.util import find_spec
+
+    if not find_spec("pydantic_ai"):
+        raise SignoffError("Calling a model's API needs an extra: pip install 'signoff[models]'")
+
+
+async def ask(
+    model: ModelSettings,
+    prompt: str,
+    env: Mapping[str, str],
+    *,
+    timeout: float,
+    instructions: str | None = None,
+    effort: str | None = None,
+) -> Answer:
+    """One attempt, with no retry. `timeout` covers all of it. A refused or cut-off answer is a failure."""
+    require_libraries()
+    if model.key and not env.get(model.key):
+        raise ModelFailed(f"{model.key} is not set", retryable=False)
+    target, client = await asyncio.to_thread(_connect, model, env[model.key] if model.key else "none", timeout)
+    from pydantic_ai import ModelRequest, direct, exceptions
+
+    options = cast(Any, {"thinking": effort} if effort else {})
+    request = ModelRequest.user_text_prompt(prompt, instructions=instructions)
+    try:
+        async with client, asyncio.timeout(timeout):
+            response = await direct.model_request(target, [request], model_settings=options)
+    except TimeoutError:
+        raise ModelFailed(f"no answer in {timeout:g} s", retryable=True) from None
+    except exceptions.ModelHTTPError as error:
+        status = error.status_code
+        message = f"HTTP {status}: {str(error.body)[:300]}"
+        message = message.replace(env[model.key], "[key]") if model.key else message
+        passing = status in _PASSING or status >= 500
+        raise ModelFailed(message, retryable=passing, status=status, wait=error.retry_after) from None
+    except Exception as error:  # Each vendor's client has errors of its own for a broken connection or body.
+        passing = not isinstance(error, exceptions.UserError | exceptions.ContentFilterError)
+        raise ModelFailed(str(error)[:300] or type(error).__name__, retryable=passing) from None
+    if response.finish_reason in ("length", "content_filter", "error") or not response.text:
+        raise ModelFailed(f"the answer is empty or cut off ({response.finish_reason})", retryable=False)
+    used = response.usage
+    cached = used.cache_read_tokens + used.cache_write_tokens
+    return Answer(
+        response.text.encode(errors="replace").decode(), used.input_tokens - cached, used.output_tokens, cached
+    )
+
+
+def _connect(model: ModelSettings, key: str, timeout: float) -> "tuple[Model, Any]":
+    """The model, and the HTTP client to close afterwards."""
+    import httpx2
+
+    client = httpx2.AsyncClient(timeout=timeout + 1)
+    if model.api == "anthropic":
+        from anthropic import AsyncAnthropic
+        from pydantic_ai.models.anthropic import AnthropicModel
+        from pydantic_ai.providers.anthropic import AnthropicProvider
+
+        anthropic = AsyncAnthropic(api_key=key, base_url=model.base_url, http_client=client, max_retries=0)
+        return AnthropicModel(model.model, provider=AnthropicProvider(anthropic_client=anthropic)), client
+    if model.api == "gemini":
+        from pydantic_ai.models.google import GoogleModel
+        from pydantic_ai.providers.google import GoogleProvider
+
+        google = GoogleProvider(api_key=key, base_url=model.base_url, http_client=client)
+        return GoogleModel(model.model, provider=google), client
+    from openai import AsyncOpenAI
+    from pydantic_ai.models.openai import OpenAIChatModel
+    from pydantic_ai.providers.openai import OpenAIProvider
+
+    openai = AsyncOpenAI(api_key=key, base_url=model.base_url, http_client=client, max_retries=0)
+    return OpenAIChatModel(model.model, provider=OpenAIProvider(openai_client=openai)), client
