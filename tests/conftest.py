@@ -2,6 +2,7 @@ import os
 
 import pytest
 from support.machine import Machine
+from support.offline import OfflineMachine
 
 from signoff import sandbox
 
@@ -9,6 +10,13 @@ from signoff import sandbox
 @pytest.fixture
 def machine(tmp_path):
     made = Machine(tmp_path)
+    yield made
+    made.close()
+
+
+@pytest.fixture
+def offline(tmp_path):
+    made = OfflineMachine(tmp_path)
     yield made
     made.close()
 

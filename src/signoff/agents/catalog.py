@@ -6,57 +6,15 @@ import sysconfig
 from collections.abc import Mapping
 from pathlib import Path
 
-from msgspec import Struct, structs
+from msgspec import structs
 
 from signoff import processes
+from signoff.agents.agent import Agent as Agent
+from signoff.agents.agent import SignIn
+from signoff.agents.programs import KNOWN
 from signoff.config.user import Settings
 from signoff.errors import SignoffError
 
-
-class Agent(Struct, frozen=True):
-    name: str
-    title: str
-    command: tuple[str, ...]
-    install: str = ""
-    """The shell command that installs it."""
-    native: str | None = None
-    """The vendor's own program, where `command` is an adapter for it."""
-    secrets: tuple[str, ...] = ("*_API_KEY",)
-    """Patterns of the secret variables that it may see."""
-    state: tuple[str, ...] = ()
-    """Folders that it must write, relative to the home."""
-    mode: str | None = None
-    env: dict[str, str] = {}
-    model: str | None = None
-
-
-KNOWN = (
-    Agent(
-        "codex",
-        "Codex",
-        ("codex-acp",),
-        "npm install -g @agentclientprotocol/codex-acp",
-        native="codex",
-        secrets=("OPENAI_*", "CODEX_*"),
-        state=(".codex",),
-        mode="agent-full-access",
-    ),
-    Agent(
-        "claude",
-        "Claude Code",
-        ("claude-agent-acp",),
-        "npm install -g @agentclientprotocol/claude-agent-acp",
-        native="claude",
-        secrets=("ANTHROPIC_*", "CLAUDE_*"),
-        state=(".claude",),
-        mode="acceptEdits",
-    ),
-    Agent("kimi", "Kimi Code", ("kimi", "acp"), "npm install -g @moonshot-ai/kimi-code", state=(".kimi-code",)),
-    Agent("dsh", "DeepSeek Harness", ("dsh", "--profile", "acp"), "pip install 'signoff[dsh]'", state=(".dsh",)),
-    Agent("opencode", "OpenCode", ("opencode", "acp"), "npm install -g opencode-ai"),
-    Agent("gemini", "Gemini CLI", ("gemini", "--acp"), "npm install -g @google/gemini-cli", state=(".gemini",)),
-)
-"""In the order in which one is picked."""
 DEMO = Agent("demo", "Scripted demo agent", tuple(processes.script(Path(__file__).parents[1] / "demo/agent.py")))
 
 
@@ -81,6 +39,11 @@ def locate(agent: Agent, env: Mapping[str, str]) -> Agent | None:
     return structs.replace(agent, command=(os.path.abspath(program), *agent.command[1:])) if program else None
 
 
+def sign_in(agent: Agent, env: Mapping[str, str]) -> SignIn:
+    env = {**env, **agent.env}
+    return agent.signed_in(agent.folders[0].place(env), env) if agent.folders else SignIn("unknown")
+
+
 def lacking_adapter(settings: Settings, env: Mapping[str, str]) -> list[Agent]:
     """Agents whose own program is installed, but not the adapter that makes it speak ACP."""
     natives = (a for a in configured(settings).values() if a.native and shutil.which(a.native, path=env.get("PATH")))
@@ -96,9 +59,15 @@ def choose(name: str | None, settings: Settings, env: Mapping[str, str]) -> Agen
             return found
         remedy = f"Install it with: {agent.install}" if agent.install else "Mend its `command` in config.toml."
         raise SignoffError(f"{agent.title} cannot start: `{agent.command[0]}` was not found. {remedy}")
-    if found := next(filter(None, (locate(agent, env) for agent in agents.values())), None):
-        return found
-    if lacking := lacking_adapter(settings, env):
+    signed_out = []
+    for found in filter(None, (locate(agent, env) for agent in agents.values())):
+        if sign_in(found, env).status != "no":
+            return found
+        signed_out.append(found)
+    lacking = lacking_adapter(settings, env)
+    if signed_out and not lacking:  # The agent itself has the last word on whether it is signed in.
+        return signed_out[0]
+    if lacking:
         lines = (f"{agent.title} is installed, but needs its ACP adapter:\n  {agent.install}" for agent in lacking)
         raise SignoffError("\n".join(lines))
     lines = (f"  {agent.install:<56}# {agent.title}" for agent in KNOWN)

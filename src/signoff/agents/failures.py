@@ -4,8 +4,12 @@ import re
 from typing import Literal
 
 Failure = Literal["signed-out", "limit", "crashed"]
-_AUTHENTICATION_REQUIRED = -32000
-_LIMIT = re.compile(r"\b429\b|usage.?limit|rate.?limit|quota|too many requests|hit your .*limit|overloaded", re.I)
+_AUTHENTICATION_REQUIRED, _QUOTA_EXCEEDED = -32000, -32003
+_LIMIT = re.compile(
+    r"\b(402|429|529)\b|(usage|rate|spend).?limit|quota|too many requests|hit your .*limit|overloaded"
+    r"|insufficient.?balance|credit balance",
+    re.I,
+)
 _SIGNED_OUT = re.compile(r"\b401\b|unauthori[sz]ed|authenticat|api.?key|not logged in|sign in", re.I)
 
 
@@ -16,6 +20,6 @@ class AgentFailed(Exception):
 
 
 def classify(code: int, text: str) -> Failure:
-    if _LIMIT.search(text):
+    if code in (_QUOTA_EXCEEDED, 429) or _LIMIT.search(text):
         return "limit"
     return "signed-out" if code in (_AUTHENTICATION_REQUIRED, 401) or _SIGNED_OUT.search(text) else "crashed"

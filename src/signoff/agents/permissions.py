@@ -1,34 +1,59 @@
 """Which permission requests are work inside the copy, and need no person."""
 
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from pathlib import Path
+from typing import Any
 
+from signoff.agents.agent import Json
 from signoff.conversations.events import ToolCall
 from signoff.sandbox import Sandbox
 
 # The sandbox keeps a command's writes inside, but not what it does to other machines.
 _ACTS_ELSEWHERE = re.compile(
-    r"(^|[;&|(`\n]|-l?c\s+['\"]?)\s*(\w+=\S*\s+)*"
-    r"(sudo|ssh|scp|curl|wget|gh|docker|kubectl|terraform|aws|gcloud|git\s+push|\w+\s+(publish|upload|deploy))\s"
+    r"(^|[;&|(`\n]|-l?c\s+['\"]?)[ \t]*((\w+=\S*|env|command|exec|time|xargs)[ \t]+)*(/[\w/]*/)?"
+    r"(sudo|ssh|scp|curl|wget|gh|docker|kubectl|terraform|aws|gcloud|git\s+(-[cC]\s+\S+\s+)*push"
+    r"|(npm|pnpm|yarn|bun|cargo|uv|poetry|hatch|flit|twine|make|mvn|gem)\s+(run\s+)?(publish|upload|deploy|push))\s"
 )
 _ABSOLUTE = re.compile(r"(?<![\w.:/])[/~][^\s;&|()'\"]*|\.\./\S*")
-_READING, _WRITING = ("read", "search"), ("edit", "delete", "move")
+_OWN_TOOL = re.compile(r"(?:mcp[._]+)?signoff[._/]+(\w+)|(\w+) \(signoff MCP Server\)")
+READING, WRITING = ("read", "search"), ("edit", "delete", "move")
 
 
 def is_inside(call: ToolCall, root: Path, sandbox: Sandbox, own_tools: Collection[str]) -> bool:
-    if call.command is None and any(re.search(rf"signoff\W*_*{name}\b", call.title) for name in own_tools):
+    named = _OWN_TOOL.fullmatch(call.title)
+    if named and (named[1] or named[2]) in own_tools and call.command is None and call.kind in ("other", "execute"):
         return True
-    folders, paths = [root], list(call.paths)
-    if policy := sandbox.policy:
-        folders += [*policy.write, policy.temporary, Path(sandbox.env["TMPDIR"])]
-        folders += policy.read if call.kind in _READING else ()
-    elif call.command:
-        paths += [
-            path for path in _ABSOLUTE.findall(call.command) if not path.startswith(("/dev/null", "/usr/", "/bin/"))
-        ]
-    if not all(any((root / path.replace("~", "/~", 1)).resolve().is_relative_to(f) for f in folders) for path in paths):
+    paths = list(call.paths)
+    if call.command and not sandbox.policy:
+        paths += [p for p in _ABSOLUTE.findall(call.command) if not p.startswith(("/dev/null", "/usr/", "/bin/"))]
+    if not all(_is_own(path, root, sandbox, reading=call.kind in READING) for path in paths):
         return False
-    if call.command is not None:
+    if call.command is not None and call.kind == "execute":
         return not _ACTS_ELSEWHERE.search(f"{call.command} ")
-    return call.kind == "think" or (bool(paths) and call.kind in (*_READING, *_WRITING, "other"))
+    # An MCP tool is of the kind "other", and may act anywhere, whatever its arguments are called.
+    return call.kind in ("think", "switch_mode") or (bool(paths) and call.kind in (*READING, *WRITING))
+
+
+def answer(allowed: bool | None, options: Iterable[Any]) -> Json:
+    """The outcome for ACP. Options are told apart by their kind, since each agent has ids of its own."""
+    kinds = () if allowed is None else ("allow_once", "allow_always") if allowed else ("reject_once", "reject_always")
+    chosen = (o.get("optionId") for kind in kinds for o in options if isinstance(o, dict) and o.get("kind") == kind)
+    return next(({"outcome": "selected", "optionId": name} for name in chosen), {"outcome": "cancelled"})
+
+
+def _is_own(name: str, root: Path, sandbox: Sandbox, reading: bool) -> bool:
+    try:
+        path = (root / re.sub("^~", lambda _: sandbox.env.get("HOME", "/~"), name)).resolve()
+    except (OSError, ValueError, RuntimeError):
+        return False
+
+    def within(*folders: Path) -> bool:
+        return any(path.is_relative_to(folder) for folder in folders)
+
+    if not (policy := sandbox.policy):
+        return within(root.resolve())
+    if within(root.resolve(), policy.temporary, *policy.write) or (reading and within(*policy.read)):
+        return True
+    # Under bubblewrap `/tmp` is private, but for what is mounted or hidden there: the checkout or Signoff's home.
+    return within(Path(sandbox.env["TMPDIR"])) and not within(*policy.read, *policy.hidden)

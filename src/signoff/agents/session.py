@@ -2,29 +2,28 @@
 
 import asyncio
 import contextlib
-import os
-import subprocess
 import time
-from collections.abc import Awaitable, Callable
+from collections.abc import AsyncIterator, Awaitable, Callable
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from acp import PROTOCOL_VERSION, RequestError
-from acp.connection import Connection
 
 from signoff import __version__
-from signoff.agents import permissions, updates
-from signoff.agents.failures import AgentFailed, classify
+from signoff.agents import models, permissions
+from signoff.agents.agent import Json
+from signoff.agents.failures import AgentFailed
+from signoff.agents.observer import Observer
+from signoff.agents.peer import Peer
 from signoff.agents.profile import Profile
 from signoff.agents.tools import Toolbox
-from signoff.agents.updates import Json
-from signoff.conversations.events import Event, Text, ToolCall, TurnEnded
+from signoff.agents.updates import clean
+from signoff.conversations.events import Event, ToolCall, TurnEnded
 from signoff.errors import SignoffError
-from signoff.processes import Process
 from signoff.sandbox import Sandbox
 
-START_TIMEOUT = 120
 CANCEL_GRACE = 3
+_LOG_INTERVAL = 1
 
 
 class Listener(NamedTuple):
@@ -44,13 +43,12 @@ class Session:
         self, profile: Profile, sandbox: Sandbox, root: Path, toolbox: Toolbox, log: Path, *, read_only: bool = False
     ) -> None:
         """`sandbox` is the profile's, with the copy at `root` added; with `read_only`, added for reading alone."""
-        self._agent, self._root, self._toolbox, self._log = profile.agent, root, toolbox, log
-        self._profile, self._read_only = profile, read_only
+        self._profile, self._agent, self._root, self._toolbox = profile, profile.agent, root, toolbox
+        self._read_only = read_only
         self._sandbox = sandbox.changed(sockets=[toolbox.socket])
-        self._updates = updates.Updates()
+        self._peer = Peer(log, self._sandbox.denial)
         self._listener: Listener | None = None  # Only during a turn, so history that a load replays is dropped.
         self._asking: set[asyncio.Task[bool]] = set()
-        self._message: list[str] = []
         self._heard = time.monotonic()
         self._open = contextlib.AsyncExitStack()
         self.id = ""
@@ -58,9 +56,43 @@ class Session:
 
     async def start(self, previous: str | None, model: str | None) -> bool:
         """Starts the program, and says whether it took up the session `previous`. Call `close` even if this fails."""
-        await self._launch()
+        await self._open.enter_async_context(self._profile.signed_in())
+        await self._toolbox.open()
+        self._open.callback(self._toolbox.close)
+        await self._peer.launch(self._sandbox.command(self._agent.command, self._root), self._handle, self._open)
+        async with self._explaining():
+            opened = await self._open_session(previous)
+            await self._set_mode(opened)
+            if model := model or self._agent.model:
+                await self._set_model(opened, model)
+        self._observer = await asyncio.to_thread(Observer, self._profile, self.id)
+        return self.id == previous
+
+    async def prompt(self, text: str, listener: Listener, cancel: asyncio.Event, silence: float, limit: float) -> Reply:
+        """One turn. After `cancel`, the agent has a grace period to answer; the caller then closes the session."""
+        observer = self._observer
+        await observer.begin_turn(listener.event)
+        async with self._explaining():
+            try:
+                result = await self._turn(text, listener, cancel, silence, limit)
+            except AgentFailed as failure:
+                await observer.end_turn({}, wait=failure.kind == "crashed" and self._peer.is_alive)
+                logged = observer.logged_failure()
+                raise logged if logged and failure.kind == "crashed" else failure from None
+            reason = clean(str(result.get("stopReason", "end_turn")))
+            metered = await observer.end_turn(result, wait=reason != "cancelled")
+            if reason != "cancelled" and (logged := observer.logged_failure()):
+                raise logged
+        listener.event(TurnEnded(reason, metered))
+        return Reply(reason, observer.message)
+
+    async def close(self) -> None:
+        """Returns once the program, and all that it started, is gone."""
+        await self._open.aclose()
+
+    async def _open_session(self, previous: str | None) -> Json:
         hello = {"name": "signoff", "version": __version__}
-        greeting = await self._call(
+        greeting = await self._peer.call(
             "initialize", protocolVersion=PROTOCOL_VERSION, clientCapabilities={}, clientInfo=hello
         )
         abilities = greeting.get("agentCapabilities") or {}
@@ -70,143 +102,111 @@ class Session:
         place = {"cwd": str(self._root), "mcpServers": [self._toolbox.description()]}
         for way in ways if previous else ():
             with contextlib.suppress(AgentFailed):
-                opened = await self._call(way, sessionId=previous, **place)
+                opened = await self._peer.call(way, sessionId=previous, **place)
                 self.id = str(previous)
-                break
-        if not self.id:
-            opened = await self._call("session/new", **place)
-            self.id = str(opened.get("sessionId"))
-        await self._configure(opened, model or self._agent.model)
-        return self.id == previous
+                return opened
+        opened = await self._peer.call("session/new", **place)
+        self.id = str(opened.get("sessionId"))
+        return opened
 
-    async def prompt(self, text: str, listener: Listener, cancel: asyncio.Event, silence: float, limit: float) -> Reply:
-        """One turn. After `cancel`, the agent has a grace period to answer; the caller then closes the session."""
-        self._listener, self._message = listener, []
-        self._heard = started = time.monotonic()
-        turn = asyncio.create_task(
-            self._request("session/prompt", sessionId=self.id, prompt=[{"type": "text", "text": text}])
-        )
-        cancelled = asyncio.create_task(cancel.wait())
+    async def _set_mode(self, opened: Json) -> None:
+        unguarded = self._read_only and not self._sandbox.policy
+        mode = (unguarded and self._agent.reading_mode) or self._agent.mode
+        if mode in [mode.get("id") for mode in (opened.get("modes") or {}).get("availableModes", ())]:
+            await self._peer.call("session/set_mode", sessionId=self.id, modeId=mode)
+
+    async def _set_model(self, opened: Json, name: str) -> None:
+        option, offered = models.option(opened), models.offered(opened)
+        value = models.find(name, offered)
+        choices = f" It offers: {', '.join(list(offered)[:40])}." if offered else ""
+        unknown = SignoffError(f"{self._agent.title} has no model {name!r}.{choices}")
+        if not option and offered and not value:  # `session/set_model` takes any name, and fails only in the turn.
+            raise unknown
         try:
-            while not turn.done() and not cancelled.done():
-                await asyncio.wait([turn, cancelled], timeout=min(silence, 5), return_when=asyncio.FIRST_COMPLETED)
+            if option:
+                setting = {"configId": option["id"], "value": value or name}
+                await self._peer.call("session/set_config_option", sessionId=self.id, **setting)
+            else:
+                await self._peer.call("session/set_model", sessionId=self.id, modelId=value or name)
+        except AgentFailed as failure:
+            if value or failure.kind != "crashed" or not self._peer.is_alive:
+                raise
+            raise unknown from None
+
+    @contextlib.asynccontextmanager
+    async def _explaining(self) -> AsyncIterator[None]:
+        try:
+            yield
+        except AgentFailed as failure:
+            if failure.kind != "signed-out":
+                raise
+            if await self._profile.was_renewed():
+                raise AgentFailed("crashed", "its sign-in was renewed while it ran") from None
+            remedy = f"\nTo sign in, {self._agent.login}." if self._agent.login else ""
+            raise AgentFailed("signed-out", f"{failure}{remedy}") from None
+
+    async def _turn(self, text: str, listener: Listener, cancel: asyncio.Event, silence: float, limit: float) -> Json:
+        self._listener = listener
+        self._heard = started = time.monotonic()
+        prompt = [{"type": "text", "text": text}]
+        turn = asyncio.create_task(self._peer.request("session/prompt", sessionId=self.id, prompt=prompt))
+        cancelled = asyncio.create_task(cancel.wait())
+        interval = min(silence, _LOG_INTERVAL)
+        try:
+            while not (await asyncio.wait([turn, cancelled], timeout=interval, return_when=asyncio.FIRST_COMPLETED))[0]:
+                if failure := await self._observer.read_log():
+                    raise failure
                 if self._asking:  # A person is being waited for, not the agent.
                     self._heard = started = time.monotonic()
                 if time.monotonic() - self._heard > silence:
                     raise AgentFailed("crashed", f"it sent nothing for {silence:g} s")
                 if time.monotonic() - started > limit:
                     raise AgentFailed("crashed", f"its turn took more than {limit:g} s")
-            result = turn.result() if turn.done() else await self._cancel(turn)
+            return turn.result() if turn.done() else await self._cancel(turn)
         finally:
             self._listener = None
             for task in (turn, cancelled, *self._asking):
                 task.cancel()
-        if usage := updates.usage(result):
-            listener.event(usage)
-        reason = str(result.get("stopReason", "end_turn"))
-        listener.event(TurnEnded(reason, metered=bool(usage)))
-        return Reply(reason, "".join(self._message).strip())
-
-    async def close(self) -> None:
-        """Returns once the program, and all that it started, is gone."""
-        await self._open.aclose()
-
-    async def _launch(self) -> None:
-        await self._toolbox.open()
-        self._open.callback(self._toolbox.close)
-        command = self._sandbox.command(self._agent.command, self._root)
-        with open(self._log, "wb") as log:
-            process = Process(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=log)
-        self._process = process
-        self._open.push_async_callback(asyncio.to_thread, process.end)
-        loop, reader = asyncio.get_running_loop(), asyncio.StreamReader()
-        reading, _ = await loop.connect_read_pipe(lambda: asyncio.StreamReaderProtocol(reader), process.popen.stdout)
-        self._open.callback(reading.close)
-        writing, flow = await loop.connect_write_pipe(asyncio.streams.FlowControlMixin, process.popen.stdin)
-        self._open.callback(lambda: None if writing.is_closing() else writing.abort())
-        self._connection = Connection(self._handle, asyncio.StreamWriter(writing, flow, reader, loop), reader)
-        self._open.push_async_callback(self._hang_up)
-
-    async def _hang_up(self) -> None:
-        with contextlib.suppress(ConnectionError, TimeoutError):
-            await asyncio.wait_for(self._connection.close(), 1)
-
-    async def _configure(self, opened: Json, model: str | None) -> None:
-        modes = [mode.get("id") for mode in (opened.get("modes") or {}).get("availableModes", ())]
-        if self._agent.mode in modes:
-            await self._call("session/set_mode", sessionId=self.id, modeId=self._agent.mode)
-        if not model:
-            return
-        option = next(
-            (o for o in opened.get("configOptions") or () if "model" in (o.get("category"), o.get("id"))), None
-        )
-        try:
-            if option:
-                await self._call("session/set_config_option", sessionId=self.id, configId=option["id"], value=model)
-            else:
-                await self._call("session/set_model", sessionId=self.id, modelId=model)
-        except AgentFailed as failure:
-            raise SignoffError(f"{self._agent.title} does not take the model {model!r}: {failure}") from None
 
     async def _cancel(self, turn: "asyncio.Task[Json]") -> Json:
         with contextlib.suppress(AgentFailed, ConnectionError, TimeoutError):
             async with asyncio.timeout(CANCEL_GRACE):
-                await self._connection.send_notification("session/cancel", {"sessionId": self.id})
+                await self._peer.notify("session/cancel", sessionId=self.id)
                 for question in self._asking:
                     question.cancel()
                 return {**await turn, "stopReason": "cancelled"}
         return {"stopReason": "cancelled"}
 
-    async def _call(self, method: str, **params: Any) -> Json:
-        try:
-            return await asyncio.wait_for(self._request(method, **params), START_TIMEOUT)
-        except TimeoutError:
-            raise AgentFailed("crashed", f"it did not answer `{method}` in {START_TIMEOUT} s") from None
-
-    async def _request(self, method: str, **params: Any) -> Json:
-        try:
-            result = await self._connection.send_request(method, params)
-        except RequestError as error:
-            text = f"{error} {error.data or ''}".strip()[:2000]
-            raise AgentFailed(classify(error.code, text), text) from None
-        except ConnectionError:
-            code = await asyncio.to_thread(self._process.end)
-            with open(self._log, "rb") as log:
-                log.seek(max(0, log.seek(0, os.SEEK_END) - 1500))
-                last_words = log.read().decode(errors="replace").strip()
-            advice = self._sandbox.denial(last_words) or ""
-            raise AgentFailed("crashed", f"it exited with status {code}.\n{last_words}\n{advice}".strip()) from None
-        return result if isinstance(result, dict) else {}
-
     async def _handle(self, method: str, params: Any, is_notification: bool) -> Json | None:
         self._heard = time.monotonic()
-        if method == "session/request_permission":
-            return {"outcome": await self._decide(params)}
+        match method, params:
+            case "session/request_permission", {"toolCall": dict(fields), "options": list(options)}:
+                return {"outcome": permissions.answer(await self._allows(fields), options)}
+            case "session/request_permission", _:
+                raise RequestError.invalid_params()
+            case "session/update", {"update": dict(update)} if self._listener:
+                self._observer.hear(update)
         if not is_notification:
             raise RequestError.method_not_found(method)
-        if method == "session/update" and self._listener and (event := self._updates.event(params["update"])):
-            if isinstance(event, Text):
-                self._message.append(event.text)
-            elif isinstance(event, ToolCall) and event.status == "pending":
-                self._message = []
-            self._listener.event(event)
         return None
 
-    async def _decide(self, request: Json) -> Json:
-        call = self._updates.call(request["toolCall"])
+    async def _allows(self, fields: Json) -> bool | None:
+        """None when the turn ends first."""
         if not self._listener:
-            return {"outcome": "cancelled"}
-        allowed = permissions.is_inside(call, self._root, self._sandbox, self._toolbox.tools)
-        if not allowed:
-            question = asyncio.ensure_future(self._listener.permit(call))
-            self._asking.add(question)
-            await asyncio.wait([question])
-            self._asking.discard(question)
-            if question.cancelled():
-                return {"outcome": "cancelled"}
-            allowed = question.result()
-        options = {option.get("kind"): option["optionId"] for option in reversed(request["options"])}
-        for kind in ("allow_once", "allow_always") if allowed else ("reject_once", "reject_always"):
-            if kind in options:
-                return {"outcome": "selected", "optionId": options[kind]}
-        return {"outcome": "cancelled"}
+            return None
+        call = self._observer.updates.call(fields | {"content": _diffs(fields)})
+        if self._read_only and call.kind in permissions.WRITING:
+            return False
+        if permissions.is_inside(call, self._root, self._sandbox, self._toolbox.tools):
+            return True
+        question = asyncio.ensure_future(self._listener.permit(call))
+        self._asking.add(question)
+        await asyncio.wait([question])
+        self._asking.discard(question)
+        return None if question.cancelled() else question.result()
+
+
+def _diffs(fields: Json) -> list[Json]:
+    """The rest of a request's content is the agent's wording of the question, and no output."""
+    content = fields.get("content")
+    return [item for item in content if isinstance(item, dict) and "path" in item] if isinstance(content, list) else []

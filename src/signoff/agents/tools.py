@@ -59,7 +59,8 @@ class Toolbox:
     async def _list(self, context: object, params: object) -> types.ListToolsResult:
         def listed(tool: Tool) -> types.Tool:
             (schema,) = msgspec.json.schema_components([tool.arguments])[1].values()
-            return types.Tool(name=tool.name, description=tool.description, input_schema=schema)
+            meta = {"anthropic/alwaysLoad": True}  # Or Claude Code shows it only to a model that searches for it.
+            return types.Tool(name=tool.name, description=tool.description, input_schema=schema, _meta=meta)
 
         return types.ListToolsResult(tools=[listed(tool) for tool in self.tools.values()])
 

@@ -1,60 +1,77 @@
-"""Turns ACP's `session/update` notifications into events."""
+"""Turns ACP's `session/update` notifications into events. What is malformed in one is left out."""
 
+import shlex
+from collections.abc import Callable
 from typing import Any
 
-from signoff.conversations.events import Event, Text, Thought, ToolCall, Usage
+from msgspec import structs
+
+from signoff.agents.agent import Json
+from signoff.conversations.events import Event, Text, Thought, ToolCall
 
 _OUTPUT_LIMIT = 64_000
 _STATUSES = ("pending", "in_progress", "completed", "failed")
-Json = dict[str, Any]
 
 
 class Updates:
     """Remembers tool calls, since an update or a permission request carries only what changed."""
 
-    def __init__(self) -> None:
+    def __init__(self, mend: Callable[[Json], Json]) -> None:
+        self._mend = mend
         self._calls: dict[str, ToolCall] = {}
 
     def event(self, update: Json) -> Event | None:
+        """None when the update tells nothing new."""
         match update:
             case {"sessionUpdate": "agent_message_chunk", "content": {"text": str(text)}}:
-                return Text(_clean(text))
+                return Text(clean(text))
             case {"sessionUpdate": "agent_thought_chunk", "content": {"text": str(text)}}:
-                return Thought(_clean(text))
-            case {"sessionUpdate": "tool_call" | "tool_call_update"}:
-                return self.call(update)
+                return Thought(clean(text))
+            case {"sessionUpdate": "tool_call" | "tool_call_update", "toolCallId": str(name)}:
+                known = self._calls.get(clean(name))
+                return call if (call := self.call(update)) != known else None
         return None
 
+    def failed(self, name: str) -> ToolCall | None:
+        if known := self._calls.get(name):
+            self._calls[name] = structs.replace(known, status="failed")
+        return self._calls.get(name)
+
     def call(self, fields: Json) -> ToolCall:
-        name = _clean(str(fields.get("toolCallId")))
+        fields = fields | self._mend(fields)
+        name = clean(str(fields.get("toolCallId")))
         known = self._calls.get(name) or ToolCall(name)
-        given = fields["rawInput"] if isinstance(fields.get("rawInput"), dict) else {}
-        content = [item for item in fields.get("content") or () if isinstance(item, dict)]
-        places = [*(fields.get("locations") or ()), *content]
-        paths = [*(place.get("path") for place in places), *map(given.get, ("file_path", "filePath", "path"))]
+        given, content = _object(fields.get("rawInput")), _objects(fields.get("content"))
+        places = [place.get("path") for place in (*_objects(fields.get("locations")), *content)]
+        paths = map(_text, (*places, *map(given.get, ("file_path", "filePath", "notebook_path", "path"))))
         command = given.get("command") or given.get("cmd")
-        output = "".join(item["content"].get("text", "") for item in content if item.get("type") == "content")
+        output = "".join(_text(_object(item.get("content")).get("text")) for item in content)
+        if piece := _text(_object(_object(fields.get("_meta")).get("terminal_output_delta")).get("data")):
+            output = known.output + piece
         self._calls[name] = ToolCall(
             name,
-            title=_clean(str(fields.get("title") or known.title)),
-            kind=str(fields.get("kind") or known.kind),
-            status=fields["status"] if fields.get("status") in _STATUSES else known.status,
-            paths=tuple(dict.fromkeys([*known.paths, *(_clean(path) for path in paths if isinstance(path, str))])),
-            command=_clean(" ".join(command) if isinstance(command, list) else str(command or "")) or known.command,
-            output=_clean(output[-_OUTPUT_LIMIT:]) or known.output,
+            title=_text(fields.get("title")) or known.title,
+            kind=_text(fields.get("kind")) or known.kind,
+            status=fields["status"] if fields.get("status") in _STATUSES and known.status != "failed" else known.status,
+            paths=tuple(dict.fromkeys([*known.paths, *filter(None, paths)])),
+            command=_text(shlex.join(map(str, command)) if isinstance(command, list) else command) or known.command,
+            output=output[-_OUTPUT_LIMIT:] or known.output,
         )
         return self._calls[name]
 
 
-def usage(result: Json) -> Usage | None:
-    """The tokens in a prompt's result, where the agent gives them."""
-    if not isinstance(counts := result.get("usage"), dict) or not counts.get("totalTokens"):
-        return None
-    cached = int(counts.get("cachedReadTokens") or 0) + int(counts.get("cachedWriteTokens") or 0)
-    output = int(counts.get("outputTokens") or 0)
-    return Usage(max(0, int(counts["totalTokens"]) - cached - output), output, cached)
-
-
-def _clean(text: str) -> str:
+def clean(text: str) -> str:
     """JSON can carry a lone surrogate, which UTF-8 cannot."""
     return text.encode(errors="replace").decode()
+
+
+def _text(value: object) -> str:
+    return clean(value) if isinstance(value, str) else ""
+
+
+def _object(value: Any) -> Json:
+    return value if isinstance(value, dict) else {}
+
+
+def _objects(value: Any) -> list[Json]:
+    return [item for item in value if isinstance(item, dict)] if isinstance(value, list) else []

@@ -1,0 +1,65 @@
+"""Keeps a running agent's sign-in in step with the user's: `courier.py QUEUE (REAL HOME NAME LEDGER)...`.
+
+It is a process of its own, so that a token which was refreshed as the worker died still reaches the user. It prints a
+line when the agent may start, and leaves when it reads one.
+"""
+
+import contextlib
+import fcntl
+import os
+import select
+import sys
+import time
+from collections.abc import Sequence
+from pathlib import Path
+
+from signoff.agents.sign_in import SignInFile
+
+INTERVAL = 0.1
+_STALE = 300
+"""Agents refresh a token that has less than this left."""
+_QUEUE_LIMIT = 15
+_AFTERLIFE = 5
+"""Longer than an agent outlives a worker that was killed."""
+
+
+def _carry(files: Sequence[SignInFile]) -> None:
+    for file in files:
+        try:
+            file.exchange(running=True)
+        except OSError as error:
+            print(f"Cannot keep the sign-in {file.words[0]} in step: {error}", file=sys.stderr)
+
+
+def _is_stale(files: Sequence[SignInFile]) -> bool:
+    return files[0].expires() < time.time() + _STALE
+
+
+def _queue(files: Sequence[SignInFile], lock: int) -> None:
+    """A refresh token works once. So of the agents that start on a stale sign-in, one goes first and refreshes it."""
+    deadline = time.monotonic() + _QUEUE_LIMIT
+    while _is_stale(files) and time.monotonic() < deadline:
+        with contextlib.suppress(BlockingIOError):
+            return fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        if select.select([0], [], [], INTERVAL)[0]:
+            break
+    return None
+
+
+def main() -> None:
+    queue, *paths = map(Path, sys.argv[1:])
+    files = [SignInFile(*paths[start : start + 4]) for start in range(0, len(paths), 4)]
+    _queue(files, os.open(queue, os.O_RDWR | os.O_CREAT, 0o600))
+    _carry(files)
+    os.write(1, b"\n")
+    while not select.select([0], [], [], INTERVAL)[0]:
+        _carry(files)
+    deadline = time.monotonic() + (0 if os.read(0, 1) else _AFTERLIFE)
+    while time.monotonic() < deadline:
+        _carry(files)
+        time.sleep(INTERVAL)
+    _carry(files)
+
+
+if __name__ == "__main__":
+    main()

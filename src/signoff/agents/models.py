@@ -1,0 +1,26 @@
+"""Finds the model that a person named among those that a session offers."""
+
+import re
+
+from signoff.agents.agent import Json
+
+
+def option(opened: Json) -> Json | None:
+    """The session's setting for the model. An agent without one takes `session/set_model`."""
+    return next((o for o in opened.get("configOptions") or () if "model" in (o.get("category"), o.get("id"))), None)
+
+
+def offered(opened: Json) -> dict[str, str]:
+    """Each model's value, by the name that a person would type."""
+    if setting := option(opened):
+        values = [entry["value"] for group in setting.get("options", ()) for entry in group.get("options", [group])]
+    else:
+        values = [entry["modelId"] for entry in (opened.get("models") or {}).get("availableModels", ())]
+    # DeepSeek Harness writes ["provider","model"].
+    return {re.sub(r'^\["(.*)", ?"(.*)"\]$', r"\1/\2", value): value for value in values}
+
+
+def find(name: str, models: dict[str, str]) -> str | None:
+    """The provider before a slash may be left out where only one has that model."""
+    short = [value for full, value in models.items() if name.lower() in (full.lower(), full.lower().partition("/")[2])]
+    return models.get(name) or (short[0] if len(short) == 1 else None)

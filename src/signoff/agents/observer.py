@@ -1,0 +1,87 @@
+"""Makes one stream of events from what an agent tells over ACP and what it writes in its own log."""
+
+import asyncio
+import time
+from collections.abc import Callable
+from pathlib import Path
+
+from signoff.agents.agent import CallFailed, Ended, Json, Refused, Spent
+from signoff.agents.failures import AgentFailed, classify
+from signoff.agents.logs import Follower
+from signoff.agents.meter import Meter
+from signoff.agents.profile import Profile
+from signoff.agents.updates import Updates
+from signoff.conversations.events import Event, Text, ToolCall
+
+_FLUSH_LIMIT = 3
+
+
+class Observer:
+    def __init__(self, profile: Profile, session: str) -> None:
+        agent, box = profile.agent, profile.sandbox
+        self._follower = None
+        if agent.log:
+            home = Path(box.env["HOME"]) if box.policy else None
+            folder = home / agent.folders[0].default if home else agent.folders[0].place(box.env)
+            self._follower = Follower(agent.log, home or folder, folder, session, private=bool(home))
+        self._has_ends = bool(agent.log and agent.log.has_ends)
+        self._meter = Meter(fact for fact in (self._follower.news() if self._follower else ()) if type(fact) is Spent)
+        self._tell: Callable[[Event], None] = lambda event: None
+        self._message: list[str] = []
+        self._ended: Ended | None = None
+        self.updates = Updates(agent.mend)
+
+    @property
+    def message(self) -> str:
+        """What the agent said after its last tool call."""
+        return "".join(self._message).strip()
+
+    async def begin_turn(self, tell: Callable[[Event], None]) -> None:
+        self._tell = tell
+        await self.read_log()
+        self._message, self._ended = [], None
+        self._meter.begin_turn()
+
+    def hear(self, update: Json) -> None:
+        self._meter.cost(update)
+        is_new = update.get("sessionUpdate") == "tool_call"
+        if event := self.updates.event(update):
+            if isinstance(event, Text):
+                self._message.append(event.text)
+            elif isinstance(event, ToolCall) and is_new:
+                self._message = []
+            self._tell(event)
+
+    async def read_log(self) -> AgentFailed | None:
+        """Tells what is new there. Returns a failure that makes it useless to wait for the turn's end."""
+        failure = None
+        for fact in await asyncio.to_thread(self._follower.news) if self._follower else ():
+            match fact:
+                case Spent():
+                    self._meter.log(fact)
+                case Ended():
+                    self._ended = fact
+                case Refused(error):
+                    failure = AgentFailed(classify(0, error), error)
+                case CallFailed(name) if call := self.updates.failed(name):
+                    self._tell(call)
+        if usage := self._meter.news():
+            self._tell(usage)
+        return failure
+
+    async def end_turn(self, result: Json, wait: bool) -> bool:
+        """Tells the rest of the spend, and says whether that is all. `wait` lets the log catch up with the answer."""
+        deadline = time.monotonic() + _FLUSH_LIMIT
+        await self.read_log()
+        while wait and self._has_ends and not self._ended and time.monotonic() < deadline:
+            await asyncio.sleep(0.03)
+            await self.read_log()
+        reported = self._meter.result(result)
+        if usage := self._meter.news():
+            self._tell(usage)
+        return (bool(self._ended) if self._has_ends else reported) and self._meter.turn_has_spend
+
+    def logged_failure(self) -> AgentFailed | None:
+        """Some agents answer a failed turn as if it had finished, or leave the HTTP status out of their error."""
+        error = self._ended and self._ended.error
+        return AgentFailed(classify(0, error), error[:2000]) if error else None

@@ -1,0 +1,70 @@
+"""An agent's process, and the JSON-RPC connection over its standard streams."""
+
+import asyncio
+import contextlib
+import os
+import subprocess
+from collections.abc import Awaitable, Callable
+from pathlib import Path
+from typing import Any
+
+from acp import RequestError
+from acp.connection import Connection
+
+from signoff.agents.agent import Json
+from signoff.agents.failures import AgentFailed, classify
+from signoff.processes import Command, Process
+
+START_TIMEOUT = 120
+Handler = Callable[[str, Any, bool], Awaitable[Json | None]]
+
+
+class Peer:
+    def __init__(self, log: Path, advice: Callable[[str], str | None]) -> None:
+        """`log` takes its standard error. `advice` explains its last words."""
+        self._log, self._advice = log, advice
+
+    async def launch(self, command: Command, handler: Handler, closing: contextlib.AsyncExitStack) -> None:
+        with open(self._log, "wb") as log:
+            self._process = process = Process(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=log)
+        closing.push_async_callback(asyncio.to_thread, process.end)
+        loop, reader = asyncio.get_running_loop(), asyncio.StreamReader()
+        reading, _ = await loop.connect_read_pipe(lambda: asyncio.StreamReaderProtocol(reader), process.popen.stdout)
+        closing.callback(reading.close)
+        writing, flow = await loop.connect_write_pipe(asyncio.streams.FlowControlMixin, process.popen.stdin)
+        closing.callback(lambda: None if writing.is_closing() else writing.abort())
+        self._connection = Connection(handler, asyncio.StreamWriter(writing, flow, reader, loop), reader)
+        closing.push_async_callback(self._hang_up)
+
+    @property
+    def is_alive(self) -> bool:
+        return self._process.popen.returncode is None
+
+    async def notify(self, method: str, **params: Any) -> None:
+        await self._connection.send_notification(method, params)
+
+    async def call(self, method: str, **params: Any) -> Json:
+        """A request that needs no model, and so has a bound."""
+        try:
+            return await asyncio.wait_for(self.request(method, **params), START_TIMEOUT)
+        except TimeoutError:
+            raise AgentFailed("crashed", f"it did not answer `{method}` in {START_TIMEOUT} s") from None
+
+    async def request(self, method: str, **params: Any) -> Json:
+        try:
+            result = await self._connection.send_request(method, params)
+        except RequestError as error:
+            text = f"{error} {error.data or ''}".strip()[:2000]
+            raise AgentFailed(classify(error.code, text), text) from None
+        except ConnectionError:
+            code = await asyncio.to_thread(self._process.end)
+            with open(self._log, "rb") as log:
+                log.seek(max(0, log.seek(0, os.SEEK_END) - 1500))
+                last_words = log.read().decode(errors="replace").strip()
+            advice = self._advice(last_words) or ""
+            raise AgentFailed("crashed", f"it exited with status {code}.\n{last_words}\n{advice}".strip()) from None
+        return result if isinstance(result, dict) else {}
+
+    async def _hang_up(self) -> None:
+        with contextlib.suppress(ConnectionError, TimeoutError):
+            await asyncio.wait_for(self._connection.close(), 1)
