@@ -1,0 +1,1 @@
+"""Reads what people and models write for Signoff: plans and verdicts, as they come, with prose around them."""

@@ -1,0 +1,25 @@
+"""What a goal says, in plain words, about iterations."""
+
+import re
+
+from signoff.answers.plan import Iterating, PlanError
+
+_COUNTING = ("one two three four five six seven eight nine ten".split(), "一二三四五六七八九十")  # noqa: SIM905
+_NUMBERS = {word: number for words in _COUNTING for number, word in enumerate(words, 1)} | {"两": 2}
+_N = rf"(\d{{1,4}}|{'|'.join(_NUMBERS)})"
+# Narrow on purpose: "iterate 3 times over the list" and "run 5 iterations of the solver" describe code.
+_ASKS = re.compile(
+    rf"\biterate\s+(?:(?:for|through)\s+)?{_N}\s+versions?\b(?!\s+of\b)|迭代\s*{_N}\s*个?\s*版本?|自动迭代\s*{_N}\s*[轮次]",
+    re.I,
+)
+_UNATTENDED = re.compile(r"自动迭代|自动决策|auto(?:matically)?[- ]iterate|versions?\s+automatically", re.I)
+
+
+def iterating(goal: str) -> Iterating | None:
+    if not (found := _ASKS.search(goal)):
+        return None
+    word = next(filter(None, found.groups())).lower()
+    count = _NUMBERS.get(word) or int(word)
+    if not 1 <= count <= 10:
+        raise PlanError(f"The goal asks for {count} versions ({found[0]!r}), but 1 to 10 are possible.")
+    return Iterating(count, auto_decision=bool(_UNATTENDED.search(goal)))

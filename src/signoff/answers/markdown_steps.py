@@ -1,0 +1,119 @@
+"""Steps written as Markdown: under "Step N" headings, or as one list."""
+
+import re
+import textwrap
+from typing import Any, NamedTuple
+
+from markdown_it.tree import SyntaxTreeNode
+
+from signoff.answers import fields
+from signoff.answers.plan import PlanError
+
+_STEP = re.compile(r"(?:step|步骤|任务)\s*(\d+)\b\W*(.*)|第\s*([\d一二三四五六七八九十]+)\s*步\W*(.*)", re.I)
+_NUMBERED = re.compile(r"(\d+)[.)、]\s*(.*)")
+_PLAN_HEADING = re.compile(r"\b(plan|steps|tasks|to-?do)\b|计划|步骤", re.I)
+_MARKER = re.compile(r"^\s*(?:(?:[-*+]|\d+[.)])\s+)?(?:\[[ xX]\]\s+)?")
+_FIELD = re.compile(r"([^:：]{1,30})[:：]\**\s*(.*)")
+_AFTER = re.compile(r"\s*[(（](?:depends on|after|依赖)[:：]?\s*((?:steps? |步骤)?\s*\d[^()（）]*)[)）]", re.I)
+_LISTS = ("acceptance", "artifacts", "alternatives", "checks")
+
+
+class _Section(NamedTuple):
+    number: str | None
+    lines: list[str]
+    """The first is the title."""
+
+
+def steps(document: SyntaxTreeNode, lines: list[str]) -> list[dict[str, Any]]:
+    """A step follows the one before it, unless it says what it depends on, or has a parallel group."""
+    sections = _headed(document, lines, _STEP) or _headed(document, lines, _NUMBERED) or _listed(document, lines)
+    numbers = [section.number for section in sections]
+    keeps_numbers = None not in numbers and (len(set(numbers)) > 1 or len(numbers) == 1)
+    found: list[dict[str, Any]] = []
+    for position, section in enumerate(sections, 1):
+        step = {"id": section.number if keeps_numbers else str(position), **_fields(section.lines)}
+        if found and not {"depends_on", "parallel_group"} & step.keys():
+            group = found[-1].get("parallel_group")
+            step["depends_on"] = [
+                s["id"] for s in found if s is found[-1] or (group and s.get("parallel_group") == group)
+            ]
+        found.append(step)
+    return found
+
+
+def _headed(document: SyntaxTreeNode, lines: list[str], pattern: re.Pattern[str]) -> list[_Section]:
+    sections: list[_Section] = []
+    level: str | None = None  # Of the heading whose section is open.
+    for node in document.children:
+        start, end = node.map or (0, 0)
+        first, *rest = node.children[0].content.split("\n") if node.type in ("heading", "paragraph") else [""]
+        found = pattern.fullmatch(first.replace("**", "").strip())
+        is_subheading = node.type == "heading" and level is not None and level != "p" and node.tag > level
+        if found and not is_subheading and (node.type == "heading" or level in (None, "p")):
+            number, title = (group for group in found.groups() if group is not None)
+            sections.append(_Section(number if number.isdigit() else None, [title]))
+            level = node.tag
+            for line in rest:  # Steps on consecutive lines are one paragraph.
+                if following := pattern.fullmatch(line.replace("**", "").strip()):
+                    number, title = (group for group in following.groups() if group is not None)
+                    sections.append(_Section(number if number.isdigit() else None, [title]))
+                else:
+                    sections[-1].lines.append(line)
+        elif node.type == "heading" and not is_subheading:
+            level = None
+        elif level:
+            sections[-1].lines.extend(lines[start:end])
+    return sections
+
+
+def _listed(document: SyntaxTreeNode, lines: list[str]) -> list[_Section]:
+    lists: list[tuple[str, bool, list[_Section]]] = []
+    lead_in = ""
+    for node in document.children:
+        start, end = node.map or (0, 0)
+        if not node.type.endswith("_list"):
+            lead_in = node.children[0].content if node.type in ("heading", "paragraph") else lead_in
+            continue
+        ordered = node.type == "ordered_list"
+        items = [_Section(item.info or None, lines[slice(*item.map or (0, 0))]) for item in node.children]
+        goes_on = lists and lists[-1][1] and (items[0].number or "0") == str(int(lists[-1][2][-1].number or 0) + 1)
+        if goes_on:
+            lists[-1][2].extend(items)
+        elif lists and lists[-1][1] and not ordered and (node.previous_sibling or node).type == "ordered_list":
+            lists[-1][2][-1].lines.extend(lines[start:end])  # Details that were not indented far enough.
+        else:
+            lists.append((lead_in, ordered, items))
+    lists = [found for found in lists if _PLAN_HEADING.search(found[0])] or lists
+    lists = [found for found in lists if found[1]] or lists
+    if len(lists) > 1:
+        raise PlanError('The text has several lists, and any could be the steps. Put a "Steps" heading over one only.')
+    return lists[0][2] if lists else []
+
+
+def _fields(lines: list[str]) -> dict[str, Any]:
+    title = _MARKER.sub("", lines[0], 1).replace("**", "").strip()
+    step: dict[str, Any] = {}
+    if after := _AFTER.search(title):
+        title, step["depends_on"] = title.replace(after[0], ""), after[1]
+    detail: list[str] = []
+    open_list: list[str] | None = None
+    in_code = False
+    for line in lines[1:]:
+        in_code ^= line.lstrip().startswith("```")
+        text = _MARKER.sub("", line, 1).strip()
+        found = None if in_code else _FIELD.fullmatch(text)
+        name = fields.FIELDS.get(fields.key(found[1])) if found else None
+        if found and name and name not in ("detail", "title", "question"):
+            open_list = step.setdefault(name, []) if name in _LISTS and not found[2] else None
+            if open_list is None:
+                step[name] = found[2]
+        elif open_list is not None and text and text != line.strip():
+            open_list.append(text)
+        else:
+            open_list = None if text else open_list
+            detail.append(line)
+    if "depends_on" in step:
+        step["depends_on"] = re.sub(
+            r"(?i)\bsteps?\b|步骤|[#.。]\B|#", "", re.sub(r"\band\b|和", ",", step["depends_on"])
+        )
+    return {"title": title, "detail": textwrap.dedent("\n".join(detail)).strip(), **step}

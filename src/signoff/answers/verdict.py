@@ -1,0 +1,74 @@
+"""A reviewer's answer. In doubt, it is never an approval."""
+
+import contextlib
+import json
+import re
+from collections.abc import Iterator
+from typing import Annotated, Literal
+
+import msgspec
+from msgspec import Meta
+
+from signoff.answers import fields
+
+_SIZE_LIMIT = 200_000
+_OPENS = re.compile(r'\{\s*"')
+_REFUSES = re.compile(
+    r"(?:\bnot|n[’']t|\bcannot|\bnever|\bunable to)\W+(?:(?:yet|be|been)\W+)?approved?\b|\b(?:dis|un)approved?\b"
+    r"|\b(?:I|we)\s+(?:must\s+)?reject\b|(?:^|\b(?:verdict|result|decision)\b)\W*reject(?:ed)?\b|changes requested"
+    r"|不通过|不予通过|[审评]\w?未通过|不能通过|不批准|驳回",
+    re.I | re.M,
+)
+_QUOTES = re.compile(
+    r"(?:^\s*[>+]|\b(?:contains?|says?|quotes?|example|claims?)\b|写着|包含|引用)[^\n]*\Z", re.I | re.M
+)
+
+
+class Verdict(msgspec.Struct, frozen=True, omit_defaults=True):
+    result: Literal["approved", "rejected"]
+    reason: Annotated[str, Meta(description="Why. For a rejection, all that must change.")] = ""
+    choice: Annotated[str | None, Meta(description="Which of the step's alternatives you choose, if it has any.")] = (
+        None
+    )
+    lesson: Annotated[str | None, Meta(description="For a rejection: a rule for later work, in one sentence.")] = None
+
+
+def read(answer: str, material: str) -> Verdict | None:
+    """The verdict in a reviewer's last message, or None if that is unclear. `material` is what it was shown."""
+    answer = answer[-_SIZE_LIMIT:].encode(errors="replace").decode()
+    shown = _squeezed(material)
+    found = [
+        (verdict, start, end) for verdict, start, end in _verdicts(answer) if _squeezed(answer[start:end]) not in shown
+    ]
+    if rejection := next((verdict for verdict, _, _ in reversed(found) if verdict.result == "rejected"), None):
+        return rejection
+    if not found:
+        return Verdict("rejected", answer.strip()[-4000:]) if _REFUSES.search(answer) else None
+    verdict, start, end = found[-1]
+    if _REFUSES.search(answer[:start] + "\n" + answer[end:]) or contradicts_itself(verdict):
+        return None
+    # A verdict stands on its own or ends the message; in the middle of a sentence it is being talked about.
+    mid_sentence = answer[end:].partition("\n")[0].strip(" `*.。")
+    return None if mid_sentence or _QUOTES.search(answer[max(0, start - 200) : start]) else verdict
+
+
+def contradicts_itself(verdict: Verdict) -> bool:
+    return verdict.result == "approved" and bool(_REFUSES.search(verdict.reason))
+
+
+def _verdicts(text: str) -> Iterator[tuple[Verdict, int, int]]:
+    decoder, end = json.JSONDecoder(strict=False), 0
+    for opening in _OPENS.finditer(text):
+        if opening.start() >= end:  # One inside another object is data, not a verdict.
+            with contextlib.suppress(ValueError, RecursionError):
+                value, end = decoder.raw_decode(text, opening.start())
+                given = {
+                    name: str(item).encode(errors="replace").decode() for name, item in fields.keyed(value).items()
+                }
+                given["result"] = given.get("result", "").strip().lower()
+                yield msgspec.convert(given, Verdict), opening.start(), end
+
+
+def _squeezed(text: str) -> str:
+    """Only the letters, so that a quotation is known whatever its escapes, indentation or diff marks."""
+    return fields.key(text.replace("\\n", ""))
