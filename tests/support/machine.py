@@ -60,7 +60,7 @@ class Machine:
             "SIGNOFF_HOME": str(self.state),
             "LANG": "C.UTF-8",
         }
-        self.settings = {"sandbox": {"write": [str(self.stage)]}}
+        self.settings = {"sandbox": {"write": [str(self.stage)]}, "run": {"reviewers": ["none"]}}
         self.configure("sandbox")
 
     def configure(self, table, **values):

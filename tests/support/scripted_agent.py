@@ -1,6 +1,7 @@
 """An ACP agent that plays a script in place of a model: `scripted_agent.py STAGE NAME`.
 
-`STAGE/NAME.json` holds `turns`, each a list of actions; the last turn repeats. What the agent sees is appended to
+`STAGE/NAME.json` holds `turns`, each a list of actions; the last turn repeats. `when` maps markers to other
+turns, for the conversations whose first prompt holds the marker. What the agent sees is appended to
 `STAGE/NAME.jsonl`. A turn that is cut off counts as played. An action is one of:
 
     {"write": {PATH: TEXT}}     {"sh": COMMAND}       {"say": TEXT}        {"update": ACP_UPDATE}
@@ -121,11 +122,13 @@ def answer(method, params):
             note("model", value=params["value"])
             return {"result": {"configOptions": []}}
         case "session/prompt":
+            text, turns = params["prompt"][0]["text"], {**SCRIPT.get("when", {}), "": SCRIPT["turns"]}
             seen = [entry for entry in map(json.loads, LOG.read_text().splitlines()) if entry["kind"] == "prompt"]
-            played = sum(entry["cwd"] == os.getcwd() or not SCRIPT.get("per_copy") for entry in seen)
-            note("prompt", text=params["prompt"][0]["text"], session=session["id"], cwd=os.getcwd())
+            earlier = (entry["marker"] for entry in seen if entry["session"] == session["id"])
+            marker = next(earlier, next(marker for marker in turns if marker in text))
+            note("prompt", text=text, session=session["id"], marker=marker)
             cancelled.clear()
-            return play(SCRIPT["turns"][min(played, len(SCRIPT["turns"]) - 1)])
+            return play(turns[marker][min(sum(e["marker"] == marker for e in seen), len(turns[marker]) - 1)])
     return {"error": {"code": -32602, "message": "Invalid params"}}
 
 

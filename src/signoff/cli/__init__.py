@@ -11,8 +11,10 @@ from signoff.errors import SignoffError
 COMMANDS = {
     "run": "run",
     "demo": "demo",
-    **dict.fromkeys(("status", "watch", "report"), "follow"),
-    **dict.fromkeys(("say", "approve", "reject", "stop", "resume"), "steer"),
+    **dict.fromkeys(("status", "watch"), "follow"),
+    "report": "report",
+    **dict.fromkeys(("say", "approve", "reject", "paste", "replan", "stop", "resume"), "steer"),
+    "lessons": "lessons",
     "apply": "apply",
     "doctor": "doctor",
     **dict.fromkeys(("serve", "hub"), "hub"),

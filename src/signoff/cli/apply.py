@@ -15,11 +15,16 @@ from signoff.hub import client
 @click.command()
 @run_argument
 @click.option("--force", is_flag=True, help="Take the latest work, although it was not signed off.")
+@click.option("--version", type=click.IntRange(1), help="Take this version, not the last.")
 @output.json_option
-def apply(name: str, force: bool, as_json: bool) -> int:
+def apply(name: str, force: bool, version: int | None, as_json: bool) -> int:
     """Bring a run's result into your checkout, as uncommitted changes."""
     run = client.show(name)
     result = run.ref if force else run.delivered
+    if version:
+        if version > len(run.versions) or run.status == "running":
+            raise SignoffError(f"Run {run.id} is {run.status}, and has saved no version {version}.")
+        result = run.versions[version - 1]
     if not (result and run.base):
         hint = " Its work is not signed off; --force takes it as it is." if run.ref else ""
         raise SignoffError(f"Run {run.id} is {run.status}, and has delivered nothing.{hint}")

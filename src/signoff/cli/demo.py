@@ -13,7 +13,7 @@ from signoff.cli import output, progress, run, summary
 def demo(no_sandbox: bool, as_json: bool) -> int:
     """Play the whole loop on a small project, with a scripted agent."""
     project = bundled.make_project()
-    output.line("The agent in this demo is scripted; no model is called. All else is real.", err=True, bold=True)
+    output.line("The agent and its reviewer are scripted; no model is called. All else is real.", err=True, bold=True)
     output.line(f"The project is in {project}", err=True)
-    started = run.start(project, bundled.GOAL, catalog.DEMO.name, no_sandbox)
+    started = run.start(project, bundled.GOAL, catalog.DEMO.name, no_sandbox, reviewers=(catalog.DEMO.name,))
     return summary.show(progress.follow(started.id), as_json)

@@ -1,11 +1,10 @@
-"""`signoff status`, `watch` and `report`."""
+"""`signoff status` and `signoff watch`."""
 
 import os
 from pathlib import Path
 
 import click
 
-from signoff import git
 from signoff.cli import output, progress, summary
 from signoff.errors import SignoffError
 from signoff.hub import client
@@ -52,16 +51,3 @@ def status(name: str | None, as_json: bool) -> int:
 def watch(name: str, as_json: bool) -> int:
     """Follow a run until it ends or needs you."""
     return summary.show(progress.follow(name, _TAIL), as_json)
-
-
-@click.command()
-@run_argument
-@output.json_option
-def report(name: str, as_json: bool) -> int:
-    """Show a run's report and its whole diff."""
-    run = client.show(name)
-    code = summary.show(run, as_json)
-    if not as_json and run.base and run.ref and Path(run.checkout).exists():
-        patch = git.find(Path(run.checkout)).run("diff-tree", "-p", "-M", run.base, run.ref)
-        output.line("\n" + patch.decode(errors="replace"), nl=False)
-    return code

@@ -2,18 +2,24 @@
 
 import os
 import shlex
+import shutil
 import subprocess
+from importlib.util import find_spec
 from pathlib import Path
+from typing import Any
 
 import click
 
-from signoff import git, sandbox
+from signoff import git, models, sandbox
 from signoff.agents import catalog
-from signoff.cli import output, progress, summary
+from signoff.answers import goal as goals
+from signoff.answers.plan import Iterating
+from signoff.cli import output, planning, progress, summary
 from signoff.config import user
 from signoff.errors import SignoffError
 from signoff.hub import client
 from signoff.plans.records import Spec
+from signoff.plans.reviewing import HUMAN, NONE, PASTE
 from signoff.plans.view import RunView
 
 no_sandbox_option = click.option("--no-sandbox", is_flag=True, help="Give the agent and the checks your own rights.")
@@ -23,46 +29,102 @@ no_sandbox_option = click.option("--no-sandbox", is_flag=True, help="Give the ag
 @click.argument("goal")
 @click.option("--agent", help="codex, claude, kimi, dsh, opencode, gemini, or a name from config.toml.")
 @click.option("--model", help="The agent's model.")
+@click.option("--plan", metavar="auto|FILE", help="Have a planner write the steps, or take them from a file or -.")
+@click.option("--planner", help="An agent or a model; by default the agent.")
+@click.option("--confirm-plan/--no-confirm-plan", default=None, help="Wait for you first; the default at a terminal.")
+@click.option(
+    "--reviewer", "reviewers", multiple=True, help="An agent, a model, paste, human or none. Repeat for fallbacks."
+)
+@click.option("--iterations", type=click.IntRange(1, 10), help="How many versions to make.")
+@click.option("--final-acceptance", metavar="TEXT", help="What you will look for at the end.")
+@click.option("--auto-decision", is_flag=True, help="Go on to the next version without asking.")
+@click.option("--pr", "pull_request", is_flag=True, help="Push the branch and open a pull request, through gh.")
 @click.option("--accept-failing", is_flag=True, help="Tests that fail already need not pass.")
-@click.option("--known-failure", "known", multiple=True, metavar="TEST", help="This test or check need not pass.")
+@click.option(
+    "--known-failure", "known_failures", multiple=True, metavar="TEST", help="This test or check need not pass."
+)
 @click.option("--detach", is_flag=True, help="Return once the run has started.")
 @no_sandbox_option
 @output.json_option
 def run(
     goal: str,
-    agent: str | None,
-    model: str | None,
-    accept_failing: bool,
-    known: tuple[str, ...],
+    plan: str | None,
+    confirm_plan: bool | None,
+    iterations: int | None,
+    final_acceptance: str | None,
+    auto_decision: bool,
     detach: bool,
-    no_sandbox: bool,
     as_json: bool,
+    **options: Any,
 ) -> int:
     """Have an agent reach GOAL in an isolated copy, and prove it.
 
     \b
     signoff run "fix the rounding bug"
-    signoff run "add a --verbose flag" --agent claude --detach
+    signoff run "add CSV export" --plan auto --reviewer codex --pr
     """
+    given = planning.read(plan) if plan not in (None, "auto") else None
+    asked = (given and given.iterating) or (None if iterations else goals.iterating(goal)) or Iterating()
+    iterations, auto_decision = iterations or asked.iterations or 1, auto_decision or bool(asked.auto_decision)
+    if confirm_plan is None:
+        confirm_plan = output.is_interactive() and not detach and not auto_decision
     started = start(
-        Path.cwd(), goal, agent, no_sandbox, model=model, accept_failing=accept_failing, known_failures=known
+        Path.cwd(),
+        goal,
+        steps=given.steps if given else None,
+        auto_plan=plan == "auto",
+        confirm_plan=confirm_plan,
+        iterations=iterations,
+        final_acceptance=final_acceptance or asked.final_acceptance or None,
+        auto_decision=auto_decision,
+        **options,
     )
+    if iterations > 1:
+        between = "without asking between them" if auto_decision else "waiting for you after each"
+        output.line(f"Making {iterations} versions, {between}. Final acceptance is yours.", err=True)
     if detach:
         return summary.acknowledge(started, as_json, f"Follow it with: signoff watch {started.id}")
     return summary.show(progress.follow(started.id), as_json)
 
 
-def start(folder: Path, goal: str, name: str | None, no_sandbox: bool, **options: object) -> RunView:
+def start(folder: Path, goal: str, agent: str | None, no_sandbox: bool, **options: Any) -> RunView:
+    """`options` are fields of `Spec`."""
     checkout, settings = git.find(folder), user.load()
-    agent = _choose(name, settings)
+    chosen = _choose(agent, settings)
     backend = sandbox.NONE if no_sandbox else sandbox.choose(settings.sandbox)
-    goal = goal.encode(errors="replace").decode()
-    spec = Spec(goal, str(checkout.root), agent.name, backend, attempts=settings.run.attempts)
-    started = client.start(spec.but(limit_wait=settings.run.limit_wait, **options))
-    output.line(
-        f"Run {started.id}: {agent.title}, {f'in {backend}' if not no_sandbox else 'with no sandbox'}", err=True
+    spec = Spec(goal, str(checkout.root), chosen.name, backend, **options)
+    spec = spec.but(
+        reviewers=spec.reviewers or settings.run.reviewers,
+        planner=spec.planner or settings.run.planner,
+        installed=tuple(name for name, one in catalog.configured(settings).items() if catalog.locate(one, os.environ)),
+        **{name: getattr(settings.run, name) for name in ("attempts", "rounds", "parallel", "limit_wait")},
     )
+    _check(spec, settings, checkout)
+    started = client.start(spec)
+    output.line(f"Run {started.id}: {chosen.title}, {'with no sandbox' if no_sandbox else f'in {backend}'}", err=True)
     return started
+
+
+def _check(spec: Spec, settings: user.Settings, checkout: git.Repository) -> None:
+    """Refuses now what would otherwise fail hours into the run."""
+    agents = [*catalog.configured(settings), catalog.DEMO.name]
+    for name in filter(None, [*(name for name in spec.reviewers if name not in (PASTE, HUMAN, NONE)), spec.planner]):
+        if models.find(name, settings):
+            models.require_libraries()
+        elif name not in agents:
+            raise SignoffError(
+                f"{name!r} is neither an agent ({', '.join(agents[:-1])}), nor a model under [models] in config.toml, "
+                f"nor PROVIDER:MODEL ({', '.join(models.PROVIDERS)})."
+            )
+    planning.check_agents(spec.steps or (), settings)
+    if settings.notify.urls and not find_spec("apprise"):
+        raise SignoffError("[notify] urls in config.toml needs an extra: pip install 'signoff[notify]'")
+    if spec.pull_request:
+        from signoff.worker import pull_request
+
+        pull_request.remote(checkout)
+        if not shutil.which("gh"):
+            raise SignoffError("--pr needs GitHub's `gh` on the PATH.")
 
 
 def _choose(name: str | None, settings: user.Settings) -> catalog.Agent:

@@ -1,45 +1,100 @@
-"""`signoff say`, `approve`, `reject`, `stop` and `resume`."""
+"""`signoff say`, `approve`, `reject`, `paste`, `replan`, `stop` and `resume`."""
+
+from typing import TextIO
 
 import click
 
-from signoff.cli import output, progress, summary
+from signoff.cli import output, planning, progress, summary
 from signoff.cli.follow import run_argument
+from signoff.config import user
+from signoff.errors import SignoffError
 from signoff.hub import client
 from signoff.plans import inputs
 
 detach_option = click.option("--detach", is_flag=True, help="Return at once, instead of following the run.")
+step_option = click.option("--step", "steps", multiple=True, metavar="ID", help="Only this step. Repeatable.")
 request_option = click.option("--request", metavar="ID", help="Which permission request; by default the oldest.")
 
 
 @click.command()
 @click.argument("name", metavar="RUN")
 @click.argument("text")
+@step_option
 @detach_option
 @output.json_option
-def say(name: str, text: str, detach: bool, as_json: bool) -> int:
+def say(name: str, text: str, steps: tuple[str, ...], detach: bool, as_json: bool) -> int:
     """Steer a live run, or follow up on a finished one."""
-    return _send(name, inputs.Say(text.encode(errors="replace").decode()), detach, as_json)
+    return _send(name, inputs.Say(text, steps), detach, as_json)
 
 
 @click.command()
 @run_argument
+@click.argument("named", metavar="[STEP]...", nargs=-1)
+@step_option
 @request_option
+@click.option("--choice", help="Which of the step's alternatives you choose.")
+@click.option("--confirm", is_flag=True, help="Confirm criteria that needed a restart or a deployment.")
 @detach_option
 @output.json_option
-def approve(name: str, request: str | None, detach: bool, as_json: bool) -> int:
-    """Allow what the agent asks, or accept what a run waits on."""
-    return _send(name, inputs.Approve(request), detach, as_json)
+def approve(
+    name: str,
+    named: tuple[str, ...],
+    steps: tuple[str, ...],
+    request: str | None,
+    choice: str | None,
+    confirm: bool,
+    detach: bool,
+    as_json: bool,
+) -> int:
+    """Allow what the agent asks, or approve what waits for you: steps, a plan, a version."""
+    command = inputs.Confirm(named + steps) if confirm else inputs.Approve(request, named + steps, choice)
+    return _send(name, command, detach, as_json)
 
 
 @click.command()
 @run_argument
 @click.argument("reason", default="")
+@step_option
 @request_option
 @detach_option
 @output.json_option
-def reject(name: str, reason: str, request: str | None, detach: bool, as_json: bool) -> int:
-    """Refuse what the agent asks, or send its work back."""
-    return _send(name, inputs.Reject(reason.encode(errors="replace").decode(), request), detach, as_json)
+def reject(name: str, reason: str, steps: tuple[str, ...], request: str | None, detach: bool, as_json: bool) -> int:
+    """Refuse what the agent asks, or send work back."""
+    return _send(name, inputs.Reject(reason, request, steps), detach, as_json)
+
+
+@click.command()
+@run_argument
+@click.option("--step", metavar="ID", help="By default, the first that waits.")
+@click.option(
+    "--answer", type=click.File(encoding="utf-8-sig", errors="replace"), help="The chat's answer; - for stdin."
+)
+@click.option("--skip", is_flag=True, help="Give this review to the next channel.")
+@detach_option
+@output.json_option
+def paste(name: str, step: str | None, answer: TextIO | None, skip: bool, detach: bool, as_json: bool) -> int:
+    """Print a review's prompt for any web chat, or hand in the chat's answer."""
+    if answer or skip:
+        return _send(name, inputs.Paste(answer.read() if answer else None, step), detach, as_json)
+    run = client.show(name)
+    if not (waiting := next((s for s in (*run.steps, *run.final) if s.paste and step in (None, s.id)), None)):
+        raise SignoffError(f"No such step of run {run.id} waits for a pasted review.")
+    output.json({"step": waiting.id, "prompt": waiting.paste}) if as_json else output.line(str(waiting.paste))
+    output.line(f"Hand in the answer with: signoff paste {run.id} --answer FILE", err=True, dim=True)
+    return 0
+
+
+@click.command()
+@run_argument
+@click.argument("note", default="")
+@click.option("--plan", metavar="auto|FILE", default="auto", help="Your own plan; by default the planner makes one.")
+@detach_option
+@output.json_option
+def replan(name: str, note: str, plan: str, detach: bool, as_json: bool) -> int:
+    """Replace the steps that are not approved. NOTE goes to the planner."""
+    steps = None if plan == "auto" else planning.read(plan, planning.approved_ids(client.show(name))).steps
+    planning.check_agents(steps or (), user.load())
+    return _send(name, inputs.Replan(note, steps), detach, as_json)
 
 
 @click.command()

@@ -6,7 +6,7 @@ from signoff.cli import output
 from signoff.conversations.spend import Spend
 from signoff.gate.records import CheckResult
 from signoff.plans import prompts
-from signoff.plans.view import RunView
+from signoff.plans.view import RunView, StepView
 
 _FILES_SHOWN = 20
 _SETUP_FAULTS = ("setup", "signed-out")
@@ -18,13 +18,17 @@ def show(run: RunView, as_json: bool) -> int:
         output.json(run)
     else:
         proven = run.status == "done" and run.verdict == "passed"
-        heading = "Signed off" if proven else "Done, on your word" if run.status == "done" else run.status.capitalize()
+        heading = "Signed off" if proven else "Done, unproven" if run.status == "done" else run.status.capitalize()
         output.line(f"\n{heading}: {prompts.title(run.goal)}", bold=True, fg="green" if proven else "yellow")
         if run.reason:
             output.line(run.reason)
         for label, lines in _rows(run):
             for index, text in enumerate("\n".join(lines).splitlines()):
                 output.line(f"  {'' if index else label:<10}{text}")
+    return exit_status(run)
+
+
+def exit_status(run: RunView) -> int:
     return 0 if run.status == "done" else 2 if run.reason_code in _SETUP_FAULTS else 1
 
 
@@ -42,28 +46,38 @@ def _rows(run: RunView) -> Iterator[tuple[str, list[str]]]:
     yield "run", [f"{run.id}: {run.agent}, {attempts} attempt{'s' * (attempts != 1)}, sandbox {run.sandbox}"]
     if run.branch:
         yield "branch", [run.branch + " (its first commit is your uncommitted work)" * run.uncommitted]
+    yield "request", [run.pull_request] if run.pull_request else []
+    yield "draft", [f"{step.id}: {step.title}" for step in run.draft or ()]
+    steps = (*run.steps, *run.final)
+    shown = [step for step in steps if step.status != "approved"] if len(steps) > _FILES_SHOWN else steps
+    yield "steps" if steps[1:] else "review", [_step(step, bool(steps[1:])) for step in shown[:_FILES_SHOWN]]
+    yield "answer", [step.summary for step in run.steps if step.spec.question and not run.commit]
     if run.ref and run.delivered != run.commit:
         yield "saved as", [run.ref]
     files = [f"{f.path}  {'binary' if f.added is None else f'+{f.added} -{f.removed}'}" for f in run.diff]
     yield "diff", files[:_FILES_SHOWN] + [f"and {len(files) - _FILES_SHOWN} more"] * (len(files) > _FILES_SHOWN)
-    yield "receipts", [_receipt(check) for check in run.checks]
+    yield "receipts", [prompts.receipt(check) + _log(check) for check in run.checks]
     yield "findings", [f"{finding.path}: {finding.message}" for finding in run.findings]
     yield (
         "before",
         [f"{len(run.failing_before)} failed: {', '.join(run.failing_before[:3])}"] * bool(run.failing_before),
     )
     yield "time", [f"{run.seconds:.1f} s" if run.seconds < 120 else f"{run.seconds / 60:.0f} min"]
-    yield "tokens", [_tokens(run.spend)]
+    yield "tokens", [_tokens(run.spend)] if run.spend else []
     yield "unproven", list(run.unproven)
+    yield "lessons", [f"{len(run.lessons)} proposed: signoff lessons"] * bool(run.lessons)
     yield "next", list(run.next)
 
 
-def _receipt(check: CheckResult) -> str:
-    if not (receipt := check.receipt):
-        return f"{check.id}  {check.status}"
-    tests = f"{receipt.tests.passed} passed, {len(receipt.tests.failed)} failed, " if receipt.tests else ""
-    log = f"\n  {receipt.log}" if check.status != "passed" else ""
-    return f"{check.id}  {check.status}  ({tests}exit {receipt.exit_code}, {receipt.seconds:.1f} s){log}"
+def _step(step: StepView, named: bool) -> str:
+    state = f"{step.status} by {step.reviewed_by}" if step.reviewed_by else step.status
+    fallbacks = step.fallbacks or (step.reviews[-1].fallbacks if step.reviews else ())
+    lines = [f"{step.id}: {step.title}, {state}" if named else state]
+    return "\n  ".join(lines + [f"{one.channel} could not review: {prompts.title(one.reason)}" for one in fallbacks])
+
+
+def _log(check: CheckResult) -> str:
+    return f"\n  {check.receipt.log}" if check.receipt and check.status != "passed" else ""
 
 
 def _tokens(spend: Spend) -> str:

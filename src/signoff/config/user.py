@@ -47,8 +47,13 @@ class SandboxSettings(Table, frozen=True):
 class RunSettings(Table, frozen=True):
     attempts: Annotated[int, Meta(ge=1)] = 3
     """Failed attempts in a row that pause a run."""
+    rounds: Annotated[int, Meta(ge=1)] | None = None
+    """Turns and plans, in all, that pause a run. By default ten, and four more for each step."""
+    parallel: Annotated[int, Meta(ge=1)] = 4
+    reviewers: tuple[str, ...] = ()
+    planner: str | None = None
     silence: Seconds = 1800
-    """How long an agent may send nothing before it is restarted."""
+    """How long an agent may send nothing before it is woken."""
     turn: Seconds = 4 * 3600
     """How long one turn may last, however much the agent says."""
     limit_wait: Seconds = 60

@@ -19,6 +19,14 @@ def send(**message: Any) -> None:
     print(json.dumps({"jsonrpc": "2.0", **message}), flush=True)
 
 
+def update(**fields: Any) -> None:
+    send(method="session/update", params={"sessionId": "demo", "update": fields})
+
+
+def say(text: str) -> None:
+    update(sessionUpdate="agent_message_chunk", content={"type": "text", "text": text})
+
+
 def work() -> None:
     file = Path("prices.py").resolve()
     if "int(float" in (source := file.read_text()):
@@ -28,11 +36,14 @@ def work() -> None:
         file.write_text(RIGHT)
         claim = "[scripted] They did not: 1.005 has no exact float. It now uses Decimal."
     edit = {"toolCallId": claim, "title": "Edit prices.py", "kind": "edit", "status": "completed"}
-    for update in (
-        {"sessionUpdate": "tool_call", "locations": [{"path": str(file)}], **edit},
-        {"sessionUpdate": "agent_message_chunk", "content": {"type": "text", "text": claim}},
-    ):
-        send(method="session/update", params={"sessionId": "demo", "update": update})
+    update(sessionUpdate="tool_call", locations=[{"path": str(file)}], **edit)
+    say(claim)
+
+
+def review() -> None:
+    exact = "float(" not in Path("prices.py").read_text()
+    reason = "[scripted] No float is involved any more." if exact else "[scripted] It still goes through a float."
+    say(json.dumps({"result": "approved" if exact else "rejected", "reason": reason}))
 
 
 def main() -> None:
@@ -43,7 +54,7 @@ def main() -> None:
     }
     for request in map(json.loads, sys.stdin):
         if request.get("method") == "session/prompt":
-            work()
+            review() if "<diff-" in request["params"]["prompt"][0]["text"] else work()
         if request.get("method") in results:
             send(id=request["id"], result=results[request["method"]])
         elif "id" in request:

@@ -20,9 +20,8 @@ from signoff import __version__
 from signoff.errors import SignoffError
 from signoff.hub import journal, link
 from signoff.hub.core import Hub
-from signoff.plans.commands import PERSON
 from signoff.plans.inputs import Command, Refused
-from signoff.plans.records import Run, Spec
+from signoff.plans.records import PERSON, Run, Spec
 from signoff.worker import messages
 from signoff.worker.address import Address
 
@@ -75,6 +74,7 @@ def application(hub: Hub, address: Address) -> Starlette:
             Route("/api/runs/{run}", _show),
             Route("/api/runs/{run}", _command, methods=["POST"]),
             Route("/api/runs/{run}/watch", _watch),
+            Route("/api/runs/{run}/trace", _trace),
             WebSocketRoute(messages.PATH, link.serve),
         ],
         middleware=[Middleware(AuthenticationMiddleware, backend=_Tokens(address), on_error=turn_away)],
@@ -90,7 +90,8 @@ async def _health(request: Request) -> Response:
 
 async def _list(request: Request) -> Response:
     hub = _hub(request)
-    return _json({"runs": [hub.view(run) for run in hub.runs.recent(50)]})
+    limit = msgspec.convert(request.query_params.get("limit", 50), Annotated[int, msgspec.Meta(ge=1)], strict=False)
+    return _json({"runs": [hub.view(run) for run in hub.runs.recent(limit)]})
 
 
 async def _start(request: Request) -> Response:
@@ -103,6 +104,10 @@ async def _show(request: Request) -> Response:
     return _json(_hub(request).view(_run(request)))
 
 
+async def _trace(request: Request) -> Response:
+    return _json({"trace": _hub(request).runs.trace(_run(request).id)})
+
+
 async def _command(request: Request) -> Response:
     hub, body = _hub(request), msgspec.json.decode(await request.body(), type=_CommandBody)
     await _await_worker(hub)
@@ -110,12 +115,12 @@ async def _command(request: Request) -> Response:
 
 
 async def _watch(request: Request) -> Response:
-    """Lines of JSON: the events after position `after`, or the last `tail` of them, and the run whenever it changes."""
+    """Lines of JSON: the events after position `after`, or the last `tail`, and the run when its status changes."""
     hub, name = _hub(request), _run(request).id
     query = msgspec.convert(dict(request.query_params), dict[str, int], strict=False)
 
     async def lines(position: int) -> AsyncIterator[bytes]:
-        shown: Run | None = None
+        shown: object = None
         with hub.watching(name) as changed:
             while not hub.leaving.is_set():
                 changed.clear()
@@ -123,8 +128,9 @@ async def _watch(request: Request) -> Response:
                 run, events = hub.busy.get(name) or hub.runs.find(name), hub.journal.after(name, position)
                 position = events[-1]["position"] if events else position
                 caught_up = len(events) < journal.PAGE
-                news = hub.view(run) if caught_up and run is not shown else None
-                shown = run if news else shown
+                state = run.status, run.notices, run.requests
+                news = hub.view(run) if caught_up and state != shown else None
+                shown = state if news else shown
                 yield msgspec.json.encode({"events": events, "position": position, "run": news}) + b"\n"
                 with contextlib.suppress(TimeoutError):
                     await asyncio.wait_for(changed.wait(), HEARTBEAT if caught_up else 0)

@@ -2,12 +2,13 @@
 
 import contextlib
 import http.client
+import json
 import os
 import signal
 import time
 from collections.abc import Iterator
 from pathlib import Path
-from typing import TypeVar
+from typing import Any, TypeVar
 from urllib.parse import quote
 
 import msgspec
@@ -43,19 +44,23 @@ class Update(msgspec.Struct):
 
 
 def start(spec: Spec) -> RunView:
-    return _call("/api/runs", RunView, {"spec": spec, "env": _environment()})
+    return _call("/api/runs", RunView, {"spec": spec, "env": dict(os.environ)})
 
 
 def command(run: str, command: Command) -> RunView:
-    return _call(_path(run), RunView, {"command": command, "env": _environment()})
+    return _call(_path(run), RunView, {"command": command, "env": dict(os.environ)})
 
 
 def show(run: str) -> RunView:
     return _call(_path(run), RunView)
 
 
-def recent() -> list[RunView]:
-    return _call("/api/runs", dict[str, list[RunView]])["runs"]
+def recent(limit: int = 50) -> list[RunView]:
+    return _call(f"/api/runs?limit={limit}", dict[str, list[RunView]])["runs"]
+
+
+def trace(run: str) -> list[dict[str, Any]]:
+    return _call(f"{_path(run)}/trace", dict[str, list[dict[str, Any]]])["trace"]
 
 
 def watch(run: str, tail: int | None = None) -> Iterator[Update]:
@@ -107,7 +112,9 @@ def _call(path: str, kind: type[T], body: dict[str, object] | None = None) -> T:
 @contextlib.contextmanager
 def _request(hub: Address, path: str, body: object) -> Iterator[http.client.HTTPResponse]:
     with contextlib.closing(http.client.HTTPConnection(hub.host, hub.port, timeout=_TIMEOUT)) as connection:
-        method, content = ("POST", msgspec.json.encode(body)) if body else ("GET", None)
+        # Arguments and variables need not be valid Unicode, and JSON must.
+        content = json.dumps(msgspec.to_builtins(body), ensure_ascii=False).encode(errors="replace") if body else None
+        method = "POST" if body else "GET"
         connection.request(method, path, content, {"Authorization": f"Bearer {hub.token}"})
         response = connection.getresponse()
         if response.status == 400:
@@ -141,10 +148,6 @@ def _ensure(folder: Path) -> bool:
     started = daemons.ensure(folder, "hub", env)
     daemons.ensure(folder, "worker", env)
     return started
-
-
-def _environment() -> dict[str, str]:
-    return {name: value.encode(errors="replace").decode() for name, value in os.environ.items() if name.isprintable()}
 
 
 def _path(run: str) -> str:

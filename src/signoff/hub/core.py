@@ -8,16 +8,16 @@ from collections.abc import Iterator, Mapping
 
 import sqlalchemy as sa
 
+from signoff import models
 from signoff.agents import catalog
 from signoff.config import user
-from signoff.hub import workflows
+from signoff.hub import notifying, workflows
 from signoff.hub.journal import Journal
 from signoff.hub.runs import Runs
 from signoff.hub.shells import Shells
 from signoff.plans import view
-from signoff.plans.commands import PERSON
 from signoff.plans.inputs import Command, Input, Resume, Say, Start
-from signoff.plans.records import Run, Spec
+from signoff.plans.records import PERSON, Run, Spec
 from signoff.worker.jobs import Assignment, Settle
 from signoff.worker.messages import Assign, ToWorker
 
@@ -32,12 +32,14 @@ class Line:
 
 class Hub:
     def __init__(self, engine: sa.Engine) -> None:
-        self.runs, self.journal, self.shells = Runs(engine), Journal(engine), Shells(engine)
+        self.journal, self.shells = Journal(engine), Shells(engine)
+        self.runs = Runs(engine, self.journal)
         self.busy = {run.id: run for run in self.runs.busy()}
         self.line: Line | None = None
         self.connected = asyncio.Event()
         self.leaving = asyncio.Event()
         self.used = time.monotonic()
+        self.announcing = 0
         self._locks: weakref.WeakValueDictionary[str, asyncio.Lock] = weakref.WeakValueDictionary()
         self._watchers: dict[str, set[asyncio.Event]] = {}
 
@@ -56,7 +58,7 @@ class Hub:
 
     async def transition(self, key: str, name: str, actor: str, input: Input) -> Run:
         async with self._locks.setdefault(name, asyncio.Lock()):
-            run = await asyncio.to_thread(self.runs.advance, key, name, actor, input, time.time())
+            run = await asyncio.to_thread(self.runs.advance, key, name, actor, input, time.time(), self.busy.get(name))
             self.busy[name], self.used = run, time.monotonic()
             self._dispatch(run)
             if run.settled:
@@ -65,6 +67,13 @@ class Hub:
                     self.shells.live.pop(name, None)
         self.notify(name)
         return run
+
+    async def announce(self, name: str) -> None:
+        self.announcing += 1
+        try:
+            await asyncio.to_thread(notifying.send, user.load().notify, self.view(self.runs.find(name)))
+        finally:
+            self.announcing -= 1
 
     def view(self, run: Run) -> view.RunView:
         return view.view(run, self.journal.spend(run.id), time.time())
@@ -99,8 +108,15 @@ class Hub:
 
     async def _remember(self, name: str, spec: Spec, env: Mapping[str, str]) -> None:
         settings = user.load()
-        agent = catalog.configured(settings).get(spec.agent)
-        granted = (*settings.sandbox.variables, *(agent.secrets if agent else ()))
+        names = {
+            spec.agent,
+            spec.planner or spec.agent,
+            *spec.reviewers,
+            *(s.agent for s in spec.steps or () if s.agent),
+        }
+        granted = [*settings.sandbox.variables, *(["GH_TOKEN", "GITHUB_TOKEN"] if spec.pull_request else [])]
+        granted += [p for agent in catalog.configured(settings).values() if agent.name in names for p in agent.secrets]
+        granted += [model.key for name in names if (model := models.find(name, settings)) and model.key]
         await asyncio.to_thread(self.shells.remember, name, env, granted)
 
     def _dispatch(self, run: Run) -> None:
@@ -108,7 +124,9 @@ class Hub:
             return
         for assignment in run.assignments:
             if assignment not in self.line.sent.get(run.id, ()):
-                env = self.shells.get(run.id, secrets=not (assignment.cancelled or isinstance(assignment.job, Settle)))
+                job = assignment.job
+                harmless = assignment.cancelled or (isinstance(job, Settle) and not job.pull_request)
+                env = self.shells.get(run.id, secrets=not harmless)
                 self.line.outbox.put_nowait(Assign(assignment, env))
         self.line.sent[run.id] = run.assignments
         if not run.assignments:

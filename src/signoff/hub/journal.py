@@ -7,7 +7,7 @@ from typing import Any
 import msgspec
 import sqlalchemy as sa
 
-from signoff.conversations.events import Event
+from signoff.conversations.events import Event, Notice
 from signoff.conversations.spend import Spend, spend
 from signoff.hub.database import json_text
 from signoff.hub.tables import events, spools
@@ -20,39 +20,22 @@ PAGE = 1000
 class Journal:
     def __init__(self, engine: sa.Engine) -> None:
         self._engine = engine
-        self._numbering = threading.Lock()
+        self.numbering = threading.Lock()
+        """Held around each transaction that adds events."""
 
     def add(self, spool: str, news: Sequence[tuple[int, Happened]]) -> None:
         """Stores those of a worker's events that are not stored yet; a replay changes nothing."""
-        with self._numbering, self._engine.begin() as db:
+        with self.numbering, self._engine.begin() as db:
             stored = db.scalar(sa.select(spools.c.stored).where(spools.c.name == spool))
-            fresh = [happened for number, happened in news if number > (stored or 0)]
-            if not fresh:
-                return
-            last: dict[tuple[str, str], int] = {}
+            if fresh := [happened for number, happened in news if number > (stored or 0)]:
+                _insert(db, fresh)
+                mark = spools.update().where(spools.c.name == spool) if stored else spools.insert().values(name=spool)
+                db.execute(mark, {"stored": news[-1][0]})
 
-            def following(counter: sa.Column[int], scope: sa.Column[str], name: str) -> int:
-                key = scope.name, name
-                last[key] = (last.get(key) or db.scalar(sa.select(sa.func.max(counter)).where(scope == name)) or 0) + 1
-                return last[key]
-
-            rows = [
-                {
-                    "run": happened.run,
-                    "position": following(events.c.position, events.c.run, happened.run),
-                    "conversation": happened.conversation,
-                    "seq": following(events.c.seq, events.c.conversation, happened.conversation),
-                    "at": happened.at,
-                    "type": happened.event.__struct_config__.tag,
-                    "body": json_text(happened.event),
-                }
-                for happened in fresh
-            ]
-            db.execute(events.insert(), rows)
-            mark = (
-                spools.insert().values(name=spool) if stored is None else spools.update().where(spools.c.name == spool)
-            )
-            db.execute(mark, {"stored": news[-1][0]})
+    def add_notices(self, db: sa.Connection, run: str, at: float, notices: Sequence[Notice]) -> None:
+        """The hub's own words, in the run's own conversation. The caller holds `numbering`."""
+        if notices:
+            _insert(db, [Happened(run, run, at, notice) for notice in notices])
 
     def after(self, run: str, position: int) -> list[dict[str, Any]]:
         """The next page of a run's events, from all its conversations."""
@@ -72,3 +55,26 @@ class Journal:
         )
         with self._engine.connect() as db:
             return spend(map(_DECODER.decode, db.scalars(query)))
+
+
+def _insert(db: sa.Connection, news: Sequence[Happened]) -> None:
+    last: dict[tuple[str, str], int] = {}
+
+    def following(counter: sa.Column[int], scope: sa.Column[str], name: str) -> int:
+        key = scope.name, name
+        last[key] = (last.get(key) or db.scalar(sa.select(sa.func.max(counter)).where(scope == name)) or 0) + 1
+        return last[key]
+
+    rows = [
+        {
+            "run": happened.run,
+            "position": following(events.c.position, events.c.run, happened.run),
+            "conversation": happened.conversation,
+            "seq": following(events.c.seq, events.c.conversation, happened.conversation),
+            "at": happened.at,
+            "type": happened.event.__struct_config__.tag,
+            "body": json_text(happened.event),
+        }
+        for happened in news
+    ]
+    db.execute(events.insert(), rows)

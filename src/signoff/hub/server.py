@@ -42,7 +42,7 @@ async def serve(
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
     engine = database.connect(home)
     hub = Hub(engine)
-    workflows.launch(engine, hub.transition)
+    workflows.launch(engine, hub)
     tokens = secrets.token_urlsafe(), secrets.token_urlsafe()
     here = Address(os.getpid(), host, listener.getsockname()[1], __version__, *tokens)
     app = api.application(hub, here)
@@ -71,7 +71,7 @@ async def _stay(hub: Hub, home: Path, lock: int, idle: float | None) -> None:
             raise SignoffError(f"The local worker does not start. See {home / 'worker.log'}.")
         else:
             daemons.ensure(home, "worker", variables.admitted(os.environ, ()))
-        if idle and not hub.busy and now - hub.used > idle:
+        if idle and not hub.busy and not hub.announcing and now - hub.used > idle:
             return
         with contextlib.suppress(TimeoutError):
             await asyncio.wait_for(hub.leaving.wait(), 0.25)

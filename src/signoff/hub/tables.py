@@ -12,6 +12,13 @@ runs = sa.Table(
     sa.Column("busy", sa.Boolean, nullable=False, index=True),
     sa.Column("body", sa.Text, nullable=False),
 )
+steps = sa.Table(
+    "steps",
+    metadata,
+    sa.Column("run", sa.Text, primary_key=True),
+    sa.Column("position", sa.Integer, primary_key=True),
+    sa.Column("body", sa.Text, nullable=False),
+)
 trace = sa.Table(
     "trace",
     metadata,

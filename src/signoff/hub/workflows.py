@@ -5,8 +5,7 @@ No workflow waits for an agent or a person: a run's state is in its row, and a p
 
 import asyncio
 import time
-from collections.abc import Awaitable, Callable
-from typing import Any, TypedDict
+from typing import Any, Protocol, TypedDict
 
 import msgspec
 import sqlalchemy as sa
@@ -18,19 +17,27 @@ from signoff.plans.records import Run
 
 # Pinned, or any edit here would strand the workflows in flight. Guard a change of their steps with `patch_async`.
 _VERSION = "1"
-Transition = Callable[[str, str, str, Input], Awaitable[Run]]
-_transition: Transition
+
+
+class Effects(Protocol):
+    async def transition(self, key: str, name: str, actor: str, input: Input) -> Run: ...
+
+    async def announce(self, name: str) -> None: ...
+
+
+_hub: Effects
 
 
 class _Outcome(TypedDict, total=False):
     refused: str
     wake: float | None
+    notice: int | None
 
 
-def launch(engine: sa.Engine, transition: Transition) -> None:
+def launch(engine: sa.Engine, hub: Effects) -> None:
     """Starts DBOS, which takes up the workflows that the last hub left unfinished."""
-    global _transition
-    _transition = transition
+    global _hub
+    _hub = hub
     DBOS(
         config={
             "name": "signoff",
@@ -58,7 +65,15 @@ async def advance(run: str, actor: str, input: dict[str, Any]) -> str | None:
     if wake := outcome.get("wake"):
         with SetWorkflowID(f"{run}-wake-{wake}"):
             await DBOS.start_workflow_async(alarm, run, wake)
+    if notice := outcome.get("notice"):
+        with SetWorkflowID(f"{run}-notice-{notice}"):
+            await DBOS.start_workflow_async(announcement, run)
     return outcome.get("refused")
+
+
+@DBOS.workflow(name="announcement")
+async def announcement(run: str) -> None:
+    await _announce(run)
 
 
 @DBOS.workflow(name="alarm")
@@ -70,9 +85,15 @@ async def alarm(run: str, at: float) -> None:
 @DBOS.step(name="apply")
 async def _apply(key: str, run: str, actor: str, input: dict[str, Any]) -> _Outcome:
     try:
-        return {"wake": loop.wake_time(await _transition(key, run, actor, msgspec.convert(input, Input)))}
+        after = await _hub.transition(key, run, actor, msgspec.convert(input, Input))
     except Refused as refusal:
         return {"refused": str(refusal)}
+    return {"wake": loop.wake_time(after), "notice": None if after.status == "running" else after.notices}
+
+
+@DBOS.step(name="announce")
+async def _announce(run: str) -> None:
+    await _hub.announce(run)
 
 
 @DBOS.step(name="sleep_until")

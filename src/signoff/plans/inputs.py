@@ -2,6 +2,7 @@
 
 from msgspec import Struct
 
+from signoff.answers.plan import StepSpec
 from signoff.plans.records import Spec
 from signoff.worker.messages import Asked, Finished, Restarted
 
@@ -16,6 +17,8 @@ class Start(_Input, frozen=True):
 
 class Say(_Input, frozen=True):
     text: str
+    steps: tuple[str, ...] = ()
+    """By default, all that have begun and all to come."""
 
 
 class Stop(_Input, frozen=True):
@@ -29,18 +32,40 @@ class Resume(_Input, frozen=True):
 class Approve(_Input, frozen=True):
     request: str | None = None
     """A permission request; by default the oldest."""
+    steps: tuple[str, ...] = ()
+    """By default, all that wait for the person."""
+    choice: str | None = None
 
 
 class Reject(_Input, frozen=True):
     reason: str = ""
     request: str | None = None
+    steps: tuple[str, ...] = ()
+
+
+class Paste(_Input, frozen=True):
+    answer: str | None
+    """None gives the review to the next channel."""
+    step: str | None = None
+
+
+class Replan(_Input, frozen=True):
+    note: str = ""
+    steps: tuple[StepSpec, ...] | None = None
+    """None asks the planner."""
+
+
+class Confirm(_Input, frozen=True):
+    """The person has seen that these approved steps meet their criteria, after a restart or deployment."""
+
+    steps: tuple[str, ...] = ()
 
 
 class Tick(_Input, frozen=True):
     """A time that the run waited for has come."""
 
 
-Command = Say | Stop | Resume | Approve | Reject
+Command = Say | Stop | Resume | Approve | Reject | Paste | Replan | Confirm
 """Only a person gives these."""
 Input = Start | Command | Tick | Finished | Asked | Restarted
 

@@ -1,16 +1,23 @@
-"""The state of a run. The hub stores it whole, as JSON, so a new field needs a default."""
+"""The state of a run. The hub stores it as JSON, so a new field needs a default."""
 
 from typing import Any, Literal, Self
 
 from msgspec import Struct, structs
 
+from signoff.answers.plan import StepSpec
+from signoff.answers.verdict import Verdict
 from signoff.gate.records import Report
-from signoff.worker.jobs import Assignment, FileChange, Prepared, Request, Site
+from signoff.worker.jobs import Assignment, FileChange, Job, Prepared, Request, Site
 
 Status = Literal["running", "done", "paused", "stopped", "failed"]
 HoldCode = Literal[
-    "attempts", "blocked", "findings", "unproven", "restarts", "signed-out", "setup", "environment", "stopped"
-]
+    "attempts", "rejections", "rounds", "restarts", "blocked", "restructure", "review", "findings", "paste", "plan",
+    "planner", "iteration", "acceptance", "unproven", "signed-out", "setup", "environment", "stopped",
+]  # fmt: skip
+Phase = Literal["waiting", "work", "verify", "review", "person", "merge", "recheck", "approved"]
+"""`person`: a person must judge it. `recheck`: the gate is due on its merge with what was approved meanwhile."""
+PERSON, GATE = "person", "gate"
+_LONGEST_WAIT = 1800
 
 
 class Record(Struct, frozen=True, omit_defaults=True):
@@ -26,36 +33,102 @@ class Spec(Record, frozen=True):
     agent: str
     sandbox: str
     model: str | None = None
+    steps: tuple[StepSpec, ...] | None = None
+    """The person's own plan."""
+    auto_plan: bool = False
+    confirm_plan: bool = False
+    planner: str | None = None
+    reviewers: tuple[str, ...] = ()
+    """A fallback chain. Empty for the default: the other `installed` agents, then the author's own."""
+    installed: tuple[str, ...] = ()
+    iterations: int = 1
+    final_acceptance: str | None = None
+    auto_decision: bool = False
+    pull_request: bool = False
     accept_failing: bool = False
     known_failures: tuple[str, ...] = ()
     attempts: int = 3
+    rounds: int | None = None
+    parallel: int = 4
     limit_wait: float = 60
 
 
+class Backoff(Record, frozen=True):
+    """A wait for a provider's usage limit."""
+
+    count: int = 0
+    until: float = 0
+
+    def longer(self, first: float, now: float) -> "Backoff":
+        return Backoff(self.count + 1, now + min(first * 2 ** min(self.count, 20), _LONGEST_WAIT))
+
+
+class Fallback(Record, frozen=True):
+    channel: str
+    reason: str
+
+
+class Judgement(Record, frozen=True):
+    """One review of one commit."""
+
+    asked: str
+    answered: str
+    commit: str
+    verdict: Verdict
+    fallbacks: tuple[Fallback, ...] = ()
+    conversation: str | None = None
+
+
 class Step(Record, frozen=True):
-    id: str
-    title: str
-    status: Literal["pending", "executing", "review", "approved", "rejected"] = "pending"
-    unverified: bool = False
-    """The agent has finished, and the gate is due on `commit`."""
-    base: str | None = None
-    """What the work must differ from, after a follow-up."""
-    commit: str | None = None
+    spec: StepSpec
+    serial: int
+    """Unique in the run, unlike an id, and safe in a path."""
+    seat: int
+    """Names its copy and its conversation. A follow-up takes the seat of the step before it."""
+    version: int = 1
+    origin: Literal["person", "planner", "goal", "closing"] = "person"
+    """A `goal` step is a plain run or a follow-up; a `closing` one checks a version's steps together."""
+    phase: Phase = "waiting"
     assignment: str | None = None
+    base: str | None = None
+    commit: str | None = None
+    tolerated: tuple[str, ...] = ()
+    """What failed on `base`, and is left to other steps."""
+    conflicts: tuple[str, ...] = ()
+    gate: Report | None = None
+    """On `commit`."""
     attempts: int = 0
     failures: int = 0
-    """Failed attempts in a row."""
+    """Of the gate, in a row."""
+    rejections: int = 0
     restarts: int = 0
     """Of the agent, since it last finished a turn or changed a file."""
-    limits: int = 0
-    not_before: float = 0
+    replaced: int = 0
+    """How often a silent agent's conversation was given up."""
+    backoff: Backoff = Backoff()
     feedback: str = ""
-    """For the next prompt."""
-    unread: tuple[str, ...] = ()
-    """What the person said, and the agent has not yet been sent."""
+    """For the next prompt. It stays until a turn has surely delivered it."""
     told: tuple[str, ...] = ()
+    unread: bool = False
+    """The person has spoken since the current job began."""
     summary: str = ""
+    fallbacks: tuple[Fallback, ...] = ()
+    """The channels that failed in the current review."""
+    paste: tuple[str, ...] = ()
+    """The prompts that still need a pasted answer."""
+    reviews: tuple[Judgement, ...] = ()
     reviewed_by: str | None = None
+    confirmed: bool = False
+    """The person has confirmed what no check or reviewer can see."""
+
+    @property
+    def id(self) -> str:
+        return self.spec.id
+
+    @property
+    def is_whole(self) -> bool:
+        """Whether it must pass the whole gate, measured from the run's start."""
+        return self.origin in ("goal", "closing")
 
 
 class Hold(Record, frozen=True):
@@ -65,44 +138,114 @@ class Hold(Record, frozen=True):
     message: str
 
 
+class Planning(Record, frozen=True):
+    """A plan is wanted, or waits to replace the steps that are not approved."""
+
+    note: str = ""
+    draft: tuple[StepSpec, ...] | None = None
+    by: Literal["person", "planner"] = "planner"
+    confirmed: bool = False
+    backoff: Backoff = Backoff()
+
+
 class Run(Record, frozen=True):
     id: str
     spec: Spec
     started: float
-    steps: tuple[Step, ...]
+    steps: tuple[Step, ...] = ()
     state: Status = "running"
     """Where the run is headed; it is there once `settled` is set."""
     settled: float | None = None
     hold: Hold | None = None
     origin: Prepared | None = None
+    head: str | None = None
+    """All that is approved, one commit for each step."""
+    failing: dict[str, tuple[str, ...]] = {}
+    """What fails on `head`, by check."""
     known_failures: tuple[str, ...] = ()
-    gate: Report | None = None
-    gated: str | None = None
-    """The commit that `gate` judged."""
+    cleared: tuple[str, ...] = ()
+    """Fingerprints of the findings that a reviewer or the person has approved."""
+    planning: Planning | None = None
+    version: int = 1
+    versions: tuple[str, ...] = ()
+    """The commit of each version that has ended."""
+    accepted: str | None = None
+    """The commit that the person accepted as the end of the run."""
+    told: tuple[str, ...] = ()
+    rounds: int = 0
+    serials: int = 0
     assignments: tuple[Assignment, ...] = ()
     """Those with no result yet."""
     assigned: int = 0
+    retired: tuple[str, ...] = ()
+    dropped: dict[str, str] = {}
+    """The work of steps that a new plan replaced."""
     requests: tuple[Request, ...] = ()
+    notices: int = 0
+    """How often the person was needed, or the run ended."""
     branch: str | None = None
     delivered: str | None = None
     """The commit on `branch`."""
     ref: str | None = None
+    pull_request: str | None = None
     diff: tuple[FileChange, ...] = ()
     seconds: float = 0
     """Time spent working, up to `since`."""
     since: float = 0
 
     @property
-    def site(self) -> Site:
-        return Site(self.id, self.spec.checkout, self.spec.sandbox)
+    def status(self) -> Status:
+        return "paused" if self.requests else self.state if self.settled else "running"
+
+    @property
+    def start(self) -> str:
+        assert self.origin
+        return self.origin.start
+
+    @property
+    def version_base(self) -> str:
+        return self.versions[self.version - 2] if self.version > 1 else self.start
+
+    @property
+    def open_steps(self) -> list[Step]:
+        return [step for step in self.steps if step.phase != "approved"]
+
+    @property
+    def latest(self) -> Step | None:
+        """The step that holds the run's newest work: the only open one that has any, or else the one at `head`."""
+        begun = [step for step in self.open_steps if step.commit != step.base]
+        at_head = (step for step in reversed(self.steps) if step.commit == self.head and step.gate)
+        return begun[0] if len(begun) == 1 and begun[0].base == self.head else next(at_head, None)
 
     @property
     def commit(self) -> str | None:
-        """The latest work."""
-        return self.steps[-1].commit
+        """None while nothing differs from the start."""
+        commit = latest.commit if (latest := self.latest) else self.head
+        return commit if self.origin and commit != self.start else None
 
     def with_step(self, step: Step, **changes: Any) -> Self:
-        return self.but(steps=tuple(step.but(**changes) if other.id == step.id else other for other in self.steps))
+        step = step.but(**changes)
+        return self.but(steps=tuple(step if other.serial == step.serial else other for other in self.steps))
+
+    def adding(self, spec: StepSpec, **fields: Any) -> Self:
+        serial = self.serials + 1
+        step = Step(spec, serial, serial, self.version).but(**fields)
+        return self.but(steps=(*self.steps, step), serials=serial)
+
+    def assigning(self, job: Job) -> Self:
+        site = Site(self.id, self.spec.checkout, self.spec.sandbox)
+        assignment = Assignment(self.next_assignment, site, job, retired=self.retired)
+        return self.but(assignments=(*self.assignments, assignment), assigned=self.assigned + 1, retired=())
+
+    @property
+    def next_assignment(self) -> str:
+        return f"{self.id}-{self.assigned + 1}"
+
+    def cancelling(self, *kinds: type[Job], only: str | None = None) -> Self:
+        """Cancels the assignments of these kinds, or `only` that one. Their results still arrive."""
+        names = {a.id for a in self.assignments if isinstance(a.job, kinds) and only in (None, a.id)}
+        assignments = tuple(structs.replace(a, cancelled=True) if a.id in names else a for a in self.assignments)
+        return self.but(assignments=assignments, requests=tuple(r for r in self.requests if r.assignment not in names))
 
     def held(self, code: HoldCode, message: str, state: Status = "paused") -> Self:
         return self.but(state=state, hold=Hold(code, message))

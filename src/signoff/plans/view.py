@@ -2,21 +2,53 @@
 
 from msgspec import Struct
 
+from signoff import lessons
+from signoff.answers.plan import StepSpec
 from signoff.conversations.spend import Spend
 from signoff.gate.records import CheckResult, Finding, Verdict
-from signoff.plans import commands
-from signoff.plans.records import Run, Status
+from signoff.plans import criteria, evidence, prompts
+from signoff.plans.criteria import Criterion
+from signoff.plans.records import GATE, Fallback, Judgement, Run, Status, Step
 from signoff.worker.jobs import FileChange, Request
+
+_SAY = 'say RUN "..."'
+_NEXT: dict[str | None, list[str]] = {
+    None: ["apply RUN", _SAY],
+    "permission": ["approve RUN", "reject RUN"],
+    "review": ["report RUN", "approve RUN", 'reject RUN "why"'],
+    "findings": ["report RUN", "approve RUN", 'reject RUN "why"'],
+    "paste": ["paste RUN", "approve RUN"],
+    "plan": ["approve RUN", "report RUN --format steps > steps.json", "replan RUN --plan steps.json"],
+    "planner": ["resume RUN", "replan RUN --plan FILE"],
+    "restructure": ['replan RUN "..."', "replan RUN --plan FILE", _SAY],
+    "iteration": ["approve RUN", _SAY, "apply RUN"],
+    "acceptance": ["approve RUN", 'reject RUN "why"', "apply RUN"],
+    "unproven": ["apply RUN", "approve RUN", _SAY],
+}
+_NEXT |= {code: [_SAY, "resume RUN"] for code in ("attempts", "rejections", "rounds", "blocked")}
+_NEXT |= {code: ["doctor", "resume RUN"] for code in ("signed-out", "restarts")}
 
 
 class StepView(Struct, frozen=True):
     id: str
     title: str
     status: str
-    attempts: int
     reviewed_by: str | None
+    spec: StepSpec
+    version: int
+    attempts: int
+    commit: str | None
     summary: str
     """The agent's own last words, which prove nothing."""
+    criteria: tuple[Criterion, ...]
+    reviews: tuple[Judgement, ...]
+    fallbacks: tuple[Fallback, ...]
+    """Of a review that has not been given yet."""
+    findings: tuple[Finding, ...]
+    ref: str | None
+    """While it waits for a person: where its work is, once the run has paused."""
+    paste: str | None
+    """A prompt for any web chat."""
 
 
 class RunView(Struct, frozen=True):
@@ -31,6 +63,7 @@ class RunView(Struct, frozen=True):
     branch: str | None
     ref: str | None
     """Holds the latest work, signed off or not."""
+    pull_request: str | None
     checkout: str
     base: str | None
     """What the agent started from: the user's commit, with the uncommitted work if there was any."""
@@ -41,57 +74,103 @@ class RunView(Struct, frozen=True):
     sandbox: str
     started: float
     seconds: float
-    spend: Spend
+    spend: Spend | None
     steps: tuple[StepView, ...]
+    final: tuple[StepView, ...]
+    """For each planned version, the gate and review over all its steps together."""
+    draft: tuple[StepSpec, ...] | None
+    iterations: int
+    final_acceptance: str | None
+    version: int
+    versions: tuple[str, ...]
     requests: tuple[Request, ...]
     diff: tuple[FileChange, ...]
     checks: tuple[CheckResult, ...]
     findings: tuple[Finding, ...]
     failing_before: tuple[str, ...]
     unproven: tuple[str, ...]
+    lessons: tuple[lessons.Lesson, ...]
+    """Proposed from its rejections."""
 
 
-def status(run: Run) -> Status:
-    return "paused" if run.requests else run.state if run.settled else "running"
-
-
-def view(run: Run, spend: Spend, now: float) -> RunView:
+def view(run: Run, spend: Spend | None, now: float) -> RunView:
     code, reason = _reason(run, now)
-    gate = run.gate if run.gated == run.commit else None
-    asking = {request.assignment for request in run.requests}
+    latest, commit = run.latest, run.commit
+    gate = latest.gate if latest else None
+    shown = [(step.origin == "closing", _step(run, step, commit)) for step in run.steps]
     return RunView(
         id=run.id,
         goal=run.spec.goal,
-        status=status(run),
+        status=run.status,
         reason=reason,
         reason_code=code,
         next=tuple(f"signoff {command}".replace("RUN", run.id) for command in _next(run, code)),
-        verdict=gate.verdict if gate else "stale" if run.gate else "pending",
+        verdict=_verdict(run, latest),
         branch=run.branch,
         ref=run.ref,
+        pull_request=run.pull_request,
         checkout=run.spec.checkout,
         base=run.origin.start if run.origin else None,
         uncommitted=run.origin is not None and run.origin.start != run.origin.head,
-        commit=run.commit,
+        commit=commit,
         delivered=run.delivered,
         agent=run.spec.agent,
         sandbox=run.spec.sandbox,
         started=run.started,
         seconds=round(run.seconds + (0 if run.settled else now - run.since), 3),
         spend=spend,
-        steps=tuple(
-            StepView(
-                s.id, s.title, "blocked" if s.assignment in asking else s.status, s.attempts, s.reviewed_by, s.summary
-            )
-            for s in run.steps
-        ),
+        steps=tuple(step for closing, step in shown if not closing),
+        final=tuple(step for closing, step in shown if closing),
+        draft=run.planning.draft if run.planning else None,
+        iterations=run.spec.iterations,
+        final_acceptance=run.spec.final_acceptance,
+        version=run.version,
+        versions=run.versions,
         requests=run.requests,
         diff=run.diff,
         checks=gate.checks if gate else (),
         findings=gate.findings if gate else (),
         failing_before=run.origin.report.failures if run.origin else (),
-        unproven=tuple(_unproven(run)),
+        unproven=tuple(_unproven(run, latest, [step for _, step in shown])),
+        lessons=tuple(_lessons(run)) if run.settled else (),
     )
+
+
+def _step(run: Run, step: Step, latest: str | None) -> StepView:
+    match step.phase:
+        case _ if any(request.assignment == step.assignment for request in run.requests):
+            status = "blocked"
+        case "waiting" | "approved":
+            status = "pending" if step.phase == "waiting" else "approved"
+        case "work" if (step.failures or step.rejections) and not step.assignment:
+            status = "rejected"
+        case _:
+            status = "executing" if step.phase in ("work", "verify") else "review"
+    ref = f"refs/signoff/{run.id}" + ("" if step.commit == latest else f"-step{step.serial}")
+    return StepView(
+        id=step.id,
+        title=step.spec.title,
+        status=status,
+        reviewed_by=step.reviewed_by,
+        spec=step.spec,
+        version=step.version,
+        attempts=step.attempts,
+        commit=step.commit if step.commit != step.base else None,
+        summary=step.summary,
+        criteria=criteria.marked(step),
+        reviews=step.reviews,
+        fallbacks=step.fallbacks,
+        findings=step.gate.findings if step.gate else (),
+        ref=ref if step.phase == "person" and run.settled and step.commit != step.base else None,
+        paste=step.paste[0] if step.paste else None,
+    )
+
+
+def _verdict(run: Run, latest: Step | None) -> Verdict:
+    """Only the whole gate can pass a run."""
+    if any(step.gate and step.gate.verdict == "failed" for step in run.open_steps):
+        return "failed"
+    return evidence.verdict(run, latest.gate) if latest and latest.is_whole else "pending"
 
 
 def _reason(run: Run, now: float) -> tuple[str | None, str | None]:
@@ -101,46 +180,53 @@ def _reason(run: Run, now: float) -> tuple[str | None, str | None]:
         return "permission", f"The agent asks for permission: {request.title}{detail}"
     if run.hold:
         return run.hold.code, run.hold.message
-    if wait := max(step.not_before for step in run.steps):
-        return "limit", f"The provider's usage limit is reached. The next try is in {max(0, wait - now):.0f} s."
+    if until := max((waiting.backoff.until for waiting in (*run.steps, run.planning) if waiting), default=0):
+        return "limit", f"The provider's usage limit is reached. The next try is in {max(0, until - now):.0f} s."
     return None, None
 
 
 def _next(run: Run, code: str | None) -> list[str]:
-    if status(run) == "running":
+    if run.status == "running":
         return ["watch RUN"]
-    say = 'say RUN "..."'
-    match code:
-        case None:
-            return ["apply RUN", say]
-        case "permission":
-            return ["approve RUN", "reject RUN"]
-        case "findings":
-            return ["approve RUN", 'reject RUN "why"']
-        case "unproven":
-            return ["apply RUN", "approve RUN", say]
-        case "attempts" if commands.only_old_failures(run):
-            return ["resume RUN --accept-failing", say]
-        case "attempts" | "blocked":
-            return [say, "resume RUN"]
-        case "signed-out" | "restarts":
-            return ["doctor", "resume RUN"]
-    return ["resume RUN"]
+    if code == "attempts" and evidence.only_old_failures(run):
+        return ["resume RUN --accept-failing", _SAY]
+    return _NEXT.get(code, ["resume RUN"])
 
 
-def _unproven(run: Run) -> list[str]:
+def _unproven(run: Run, latest: Step | None, steps: list[StepView]) -> list[str]:
     if not run.commit:
         return []
-    if not run.gate or run.gated != run.commit:
-        return ["The latest work has not been checked."]
-    gaps = [reason.message for reason in run.gate.reasons] if run.gate.verdict == "pending" else []
-    for check in run.gate.checks:
+    if not (latest and latest.is_whole and (gate := latest.gate)):
+        return ["The latest work has not been through the whole gate."]
+    gaps = evidence.gaps(gate)
+    for check in gate.checks:
         if check.status == "accepted":
             gaps.append(f"{check.id} still fails, as accepted: {', '.join(check.failures)}")
         elif check.status == "passed" and check.purpose == "test" and check.receipt and not check.receipt.tests:
             gaps.append(f"{check.id} gives no per-test results, so only its exit code is known.")
-    if run.gate.verdict == "passed" and run.origin and not set(run.origin.report.failures) - set(run.gate.failures):
-        gaps.append("No check failed before the change, so none shows that the goal was reached.")
+    mended = set(run.origin.report.failures if run.origin else ()) - {
+        n for check in gate.checks for n in check.failures
+    }
+    if gate.verdict != "failed" and not mended:
+        gaps.append("No check failed before the change and passes now, so none shows that the goal was reached.")
+    gaps += [f"Step {step.id}: {c.text}" for step in steps for c in step.criteria if c.mark == "unverified"]
+    if all(step.reviewed_by == GATE for step in steps):
+        gaps.append("Nobody reviewed the change.")
     if run.spec.sandbox == "none":
         gaps.append("There was no sandbox, so the agent could reach the evidence.")
     return gaps
+
+
+def _lessons(run: Run) -> list[lessons.Lesson]:
+    found = (
+        lessons.propose(
+            trigger=prompts.title(prompts.topic(run, step)),
+            decision=review.verdict.lesson or review.verdict.reason,
+            rationale=f"A change was rejected in review: {review.verdict.reason}",
+            evidence=f"Run {run.id}, step {step.id}, commit {review.commit[:8]}, rejected by {review.answered}.",
+        )
+        for step in run.steps
+        for review in step.reviews
+        if review.verdict.result == "rejected" and review.verdict.reason
+    )
+    return list({lesson.id: lesson for lesson in found}.values())

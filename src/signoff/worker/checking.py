@@ -1,5 +1,11 @@
 """The jobs that run the gate."""
 
+import os
+import re
+
+from pathspec import GitIgnoreSpec
+
+from signoff import lessons
 from signoff.conversations.events import Notice
 from signoff.copies import dependencies, plan
 from signoff.copies.copy import Copy, remove
@@ -8,17 +14,19 @@ from signoff.gate import verify as gate
 from signoff.gate.records import CheckResult, Report
 from signoff.sandbox import Sandbox
 from signoff.worker.duty import Duty
-from signoff.worker.jobs import Prepare, Prepared, Result, Unbuildable, Verified, Verify
+from signoff.worker.jobs import Prepare, Prepared, Result, Unfit, Verified, Verify
 from signoff.worker.workshop import Workshop
+
+_CONFLICT = re.compile(rb"^(<{7}|>{7}) [0-9a-f]{40}", re.M)
 
 
 def prepare(job: Prepare, shop: Workshop, duty: Duty) -> Result:
     origin = shop.store.origin
     duty.tell_from_thread(Notice("Trying the checks on a copy, before the agent starts"))
     copy, box = shop.make_copy(job.copy, origin.start, duty.cancel_threads)
-    report = _gate(copy, box, shop, duty, ())
+    report = _gate(Verify(origin.start, origin.start, everything=True), copy, box, shop, duty)
     copy.disown_changes()
-    shop.mark_ready(copy)
+    shop.note_position(copy, origin.start)
     return Prepared(origin.head, origin.start, report)
 
 
@@ -27,25 +35,51 @@ def verify(job: Verify, shop: Workshop, duty: Duty) -> Result:
     name = f"check-{duty.id}"
     try:
         copy, box = shop.make_copy(name, job.commit, duty.cancel_threads)
-        return Verified(_gate(copy, box, shop, duty, job.known_failures))
+        if fault := _unfit(job, copy):
+            return Unfit(fault)
+        report = _gate(job, copy, box, shop, duty)
+        # After the checks, since a build may be what makes one.
+        missing = [name for name in job.artifacts if not _exists(name, copy)] if report.verdict != "failed" else []
+        return (
+            Unfit(f"These artifacts are missing from a clean copy: {', '.join(missing)}")
+            if missing
+            else Verified(report)
+        )
     except dependencies.SetupFailed as failure:
         if plan.changed(shop.copy(name), dependencies.MANIFESTS):
-            return Unbuildable(str(failure))
+            return Unfit(f"The dependencies no longer install. {failure}")
         raise
     finally:
         remove(shop.copy(name).folder)
 
 
-def _gate(copy: Copy, box: Sandbox, shop: Workshop, duty: Duty, known_failures: tuple[str, ...]) -> Report:
+def _unfit(job: Verify, copy: Copy) -> str | None:
+    if marked := [name for name in job.conflicts if _CONFLICT.search(copy.read(name))]:
+        return f"Conflict markers are left in {', '.join(marked)}."
+    if (copy.root / lessons.FOLDER).exists() and copy.git.run(
+        "diff-tree", "-r", job.base, job.commit, "--", lessons.FOLDER
+    ):
+        return f"Only a person may change {lessons.FOLDER}. Undo your change there."
+    return None
+
+
+def _exists(artifact: str, copy: Copy) -> bool:
+    name = os.path.normpath(artifact)
+    if name.startswith(("/", "../")):
+        return False
+    return os.path.lexists(copy.root / name) or any(GitIgnoreSpec.from_lines([f"/{name}"]).match_files(copy.files()))
+
+
+def _gate(job: Verify, copy: Copy, box: Sandbox, shop: Workshop, duty: Duty) -> Report:
     def progress(check: CheckResult) -> None:
         tone = "good" if check.status == "passed" else "bad" if check.status == "failed" else "plain"
         duty.tell_from_thread(Notice(f"{check.id}: {check.status}", tone))  # type: ignore[arg-type]
 
     options = gate.Options(
-        base=shop.store.origin.start,
+        base=job.base,
         sandbox=box,
         state=shop.folder / "receipts",
-        known_failures=known_failures,
+        known_failures=job.known_failures,
         progress=progress,
         cancel=duty.cancel_threads,
     )

@@ -2,8 +2,12 @@
 
 import itertools
 
+from msgspec import structs
+
 from signoff.copies.store import Store
+from signoff.errors import SignoffError
 from signoff.git import GitError
+from signoff.worker import pull_request
 from signoff.worker.jobs import FileChange, Settle, Settled
 from signoff.worker.workshop import Workshop
 
@@ -11,14 +15,24 @@ _NAMES_TO_TRY = 100
 
 
 def settle(job: Settle, shop: Workshop) -> Settled:
-    if not job.commit:
-        return Settled()
-    store, ref = shop.store, f"refs/signoff/{shop.site.run}"
-    store.publish(job.commit, ref)
-    branch = _deliver(store, job.commit, job.branch) if job.branch else None
+    ref = f"refs/signoff/{shop.site.run}"
+    for ending, commit in job.others.items():
+        shop.store.publish(commit, f"{ref}-{ending}")
+    settled = Settled()
+    if job.commit:
+        shop.store.publish(job.commit, ref)
+        branch = _deliver(shop.store, job.commit, job.branch) if job.branch else None
+        settled = Settled(branch, ref, _diff(shop.store, job.commit))
     if job.clean:
         shop.clean()
-    return Settled(branch, ref, _diff(store, job.commit))
+    if job.pull_request and settled.branch:
+        onto = shop.store.origin.branch.removeprefix("refs/heads/")
+        try:
+            url = pull_request.propose(shop.store.checkout, settled.branch, onto, *job.pull_request)
+        except SignoffError as error:
+            return structs.replace(settled, problem=f"The branch is there, but no pull request: {error}")
+        return structs.replace(settled, pull_request=url)
+    return settled
 
 
 def _deliver(store: Store, commit: str, wanted: str) -> str:

@@ -4,11 +4,15 @@ import asyncio
 import secrets
 import threading
 import time
+from collections.abc import Coroutine
+from typing import Any, TypeVar
 
 from signoff.conversations.events import Event, ToolCall
 from signoff.worker.jobs import Assignment, Request
 from signoff.worker.messages import Asked, Happened, Restarted
 from signoff.worker.spool import Spool
+
+T = TypeVar("T")
 
 
 class Duty:
@@ -33,6 +37,16 @@ class Duty:
 
     def tell_from_thread(self, event: Event) -> None:
         self._loop.call_soon_threadsafe(self.tell, event)
+
+    async def unless_cancelled(self, work: Coroutine[Any, Any, T]) -> T | None:
+        task, cancelled = asyncio.create_task(work), asyncio.create_task(self.cancelled.wait())
+        try:
+            await asyncio.wait([task, cancelled], return_when=asyncio.FIRST_COMPLETED)
+        finally:
+            cancelled.cancel()
+            if task.cancel():
+                await asyncio.wait([task])
+        return None if task.cancelled() else task.result()
 
     def void_requests(self) -> None:
         self._spool.add(Restarted(self.run, self.id))

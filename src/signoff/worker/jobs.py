@@ -4,6 +4,8 @@ from typing import Literal
 
 from msgspec import Struct
 
+from signoff.answers.plan import StepSpec
+from signoff.answers.verdict import Verdict
 from signoff.gate.records import Report
 
 
@@ -33,12 +35,13 @@ class Prepared(_Tagged, frozen=True):
 
 
 class Turn(_Tagged, frozen=True):
-    """Prompt an agent once, then commit what is in its copy."""
+    """Prompt an agent once, then commit what is in its copy, as one commit on `base`."""
 
     conversation: str
     copy: str
+    base: str
     commit: str
-    """Where the copy starts, if it has to be made."""
+    """Where the copy is, or is brought first."""
     agent: str
     model: str | None
     briefing: str
@@ -46,13 +49,18 @@ class Turn(_Tagged, frozen=True):
     prompt: str
     message: str
     """For the commit."""
+    topic: str = ""
+    """What lessons must be about, to be added to the briefing."""
+
+
+Interruption = Literal["cancelled", "limit", "signed-out", "crashed", "silent"]
+Ending = Literal["finished", "blocked", "restructure"] | Interruption
 
 
 class Turned(_Tagged, frozen=True):
-    ending: Literal["finished", "blocked", "cancelled", "limit", "signed-out", "crashed"]
+    ending: Ending
     commit: str
-    changed: bool
-    """Whether the content differs from the run's start."""
+    """The job's `base` when nothing differs from it, and its `commit` when nothing differs from that."""
     text: str = ""
     """The agent's last message, or why it stopped."""
 
@@ -61,25 +69,91 @@ class Verify(_Tagged, frozen=True):
     """Run the gate on a clean copy of `commit`."""
 
     commit: str
+    base: str
     known_failures: tuple[str, ...] = ()
+    everything: bool = False
+    checks: tuple[str, ...] = ()
+    artifacts: tuple[str, ...] = ()
+    conflicts: tuple[str, ...] = ()
+    """Files in which no conflict marker may be left."""
 
 
 class Verified(_Tagged, frozen=True):
     report: Report
 
 
-class Unbuildable(_Tagged, frozen=True):
-    """The change altered the dependencies, and they no longer install."""
+class Unfit(_Tagged, frozen=True):
+    """The work has a fault that no check was needed to see, and that its author can mend."""
 
     message: str
 
 
+class Review(_Tagged, frozen=True):
+    """Have the change from `base` to `commit` judged by an agent or a model, or worded for `paste`."""
+
+    conversation: str
+    channel: str
+    base: str
+    commit: str
+    brief: str
+
+
+class Reviewed(_Tagged, frozen=True):
+    verdict: Verdict
+
+
+class Pasteable(_Tagged, frozen=True):
+    prompts: tuple[str, ...]
+
+
+class Plan(_Tagged, frozen=True):
+    """Have an agent or a model plan the work, from `commit` on."""
+
+    conversation: str
+    channel: str
+    commit: str
+    brief: str
+    approved: dict[str, str]
+    """The titles of the steps that stay, by id."""
+    checks: tuple[str, ...]
+    agents: tuple[str, ...]
+    may_be_empty: bool
+
+
+class Planned(_Tagged, frozen=True):
+    steps: tuple[StepSpec, ...]
+
+
+class Unanswered(_Tagged, frozen=True):
+    """A reviewer or planner gave no usable answer."""
+
+    why: Literal["unreadable"] | Interruption
+    message: str
+
+
+class Merge(_Tagged, frozen=True):
+    """Redo the change in `commit` as one commit on `onto`."""
+
+    commit: str
+    onto: str
+    message: str
+
+
+class Merged(_Tagged, frozen=True):
+    commit: str
+    conflicts: tuple[str, ...] = ()
+
+
 class Settle(_Tagged, frozen=True):
-    """End the run's processes and keep `commit` in the user's repository: on `branch`, or else under a plain ref."""
+    """End the run's processes, keep its work under refs in the user's repository, and put `commit` on `branch`."""
 
     commit: str | None
     branch: str | None
     clean: bool
+    others: dict[str, str] = {}
+    """More commits to keep, by the ending of their ref."""
+    pull_request: tuple[str, str] | None = None
+    """Title and body."""
 
 
 class FileChange(Struct, frozen=True):
@@ -93,6 +167,9 @@ class Settled(_Tagged, frozen=True):
     branch: str | None = None
     ref: str | None = None
     diff: tuple[FileChange, ...] = ()
+    pull_request: str | None = None
+    problem: str | None = None
+    """Why there is no pull request, although the branch is there."""
 
 
 class Cancelled(_Tagged, frozen=True):
@@ -104,8 +181,21 @@ class Fault(_Tagged, frozen=True):
     message: str
 
 
-Job = Prepare | Turn | Verify | Settle
-Result = Prepared | Turned | Verified | Unbuildable | Settled | Cancelled | Fault
+Job = Prepare | Turn | Verify | Review | Plan | Merge | Settle
+Result = (
+    Prepared
+    | Turned
+    | Verified
+    | Unfit
+    | Reviewed
+    | Pasteable
+    | Planned
+    | Unanswered
+    | Merged
+    | Settled
+    | Cancelled
+    | Fault
+)
 
 
 class Assignment(Struct, frozen=True, omit_defaults=True):
@@ -117,6 +207,8 @@ class Assignment(Struct, frozen=True, omit_defaults=True):
     cancelled: bool = False
     answers: dict[str, bool] = {}
     """The person's decisions, by the id of the request."""
+    retired: tuple[str, ...] = ()
+    """Copies whose steps have ended. They and their agents can go."""
 
 
 class Request(Struct, frozen=True):

@@ -5,10 +5,22 @@ import logging
 from pathlib import Path
 
 from signoff.errors import SignoffError
-from signoff.worker import checking, delivery
-from signoff.worker.conversation import Conversation
+from signoff.worker import authoring, checking, delivery, judging, planning
 from signoff.worker.duty import Duty
-from signoff.worker.jobs import Assignment, Cancelled, Fault, Job, Prepare, Result, Settle, Turn, Verify
+from signoff.worker.jobs import (
+    Assignment,
+    Cancelled,
+    Fault,
+    Merge,
+    Plan,
+    Prepare,
+    Result,
+    Review,
+    Settle,
+    Turn,
+    Turned,
+    Verify,
+)
 from signoff.worker.messages import Finished
 from signoff.worker.spool import Spool
 from signoff.worker.workshop import Workshop
@@ -39,43 +51,46 @@ class Worker:
         for duty, task in self._duties.values():
             duty.cancel_threads.set()
             task.cancel()
-        await asyncio.gather(*(self._dismiss(shop) for shop in self._shops.values()))
+        await asyncio.gather(*(shop.dismiss() for shop in self._shops.values()))
 
     async def _attend(self, assignment: Assignment, env: dict[str, str] | None, duty: Duty) -> None:
-        site, job = assignment.site, assignment.job
+        site = assignment.site
         result: Result = Fault("environment", _ENVIRONMENT_LOST)
         if env is not None:
             if site.run not in self._shops:
                 self._shops[site.run] = Workshop(self._home, site, env)
             try:
-                result = await self._carry_out(job, self._shops[site.run], duty)
+                result = await self._carry_out(assignment, self._shops[site.run], duty)
             except (SignoffError, OSError) as error:
                 result = Fault("setup", str(error).encode(errors="replace").decode())
             except Exception as error:
                 logging.exception("Assignment %s", assignment.id)
                 result = Fault("setup", f"Signoff failed ({error!a}). The details are in {self._home / 'worker.log'}.")
-        # A check that was cut short has no verdict; a turn's result holds its work.
-        if duty.cancelled.is_set() and (isinstance(result, Fault) or isinstance(job, Prepare | Verify)):
+        if duty.cancelled.is_set() and not isinstance(result, Turned):  # A turn's result holds its work.
             result = Cancelled()
         self.spool.add(Finished(site.run, assignment.id, result))
         del self._duties[assignment.id]
 
-    async def _carry_out(self, job: Job, shop: Workshop, duty: Duty) -> Result:
-        match job:
+    async def _carry_out(self, assignment: Assignment, shop: Workshop, duty: Duty) -> Result:
+        for copy in assignment.retired:
+            await shop.dismiss(copy)
+            await asyncio.to_thread(shop.clean, copy)
+        match job := assignment.job:
             case Prepare():
                 return await asyncio.to_thread(checking.prepare, job, shop, duty)
+            case Plan():
+                return await planning.plan(job, shop, duty)
+            case Turn():
+                return await authoring.turn(job, shop, duty)
             case Verify():
                 return await asyncio.to_thread(checking.verify, job, shop, duty)
-            case Turn():
-                if job.conversation not in shop.conversations:
-                    shop.conversations[job.conversation] = Conversation(job.conversation, shop)
-                return await shop.conversations[job.conversation].turn(job, duty)
+            case Review():
+                return await judging.review(job, shop, duty)
+            case Merge():
+                return await asyncio.to_thread(authoring.merge, job, shop)
             case Settle():
                 try:
-                    await self._dismiss(shop)
+                    await shop.dismiss()
                     return await asyncio.to_thread(delivery.settle, job, shop)
                 finally:
                     del self._shops[shop.site.run]
-
-    async def _dismiss(self, shop: Workshop) -> None:
-        await asyncio.gather(*(conversation.close() for conversation in shop.conversations.values()))

@@ -1,23 +1,21 @@
 """A run's folder on a worker: its store, its copies, and its agents while they live."""
 
+import asyncio
 import hashlib
 import threading
 from collections.abc import Mapping
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING
 
-from signoff import git, sandbox
+from signoff import git, lessons, sandbox
 from signoff.config import user
 from signoff.copies import dependencies
 from signoff.copies.copy import Copy, remove
 from signoff.copies.store import Store
 from signoff.gate import discovery
 from signoff.sandbox import Sandbox
+from signoff.worker.conversation import Conversation
 from signoff.worker.jobs import Site
-
-if TYPE_CHECKING:
-    from signoff.worker.conversation import Conversation
 
 
 class Workshop:
@@ -30,6 +28,10 @@ class Workshop:
     @cached_property
     def store(self) -> Store:
         return Store(self.folder / "store", git.find(Path(self.site.checkout), self.env))
+
+    @cached_property
+    def lessons(self) -> list[lessons.Lesson]:
+        return lessons.committed(self.store.git, self.store.origin.start)
 
     def copy(self, name: str) -> Copy:
         return Copy(self.store, self.folder / "copies" / name)
@@ -44,18 +46,32 @@ class Workshop:
         # With the checkout out of sight, a stray path to it fails a check instead of passing it on the wrong code.
         return copy, box.changed(hidden=[self.store.checkout.root], network=settings.network is True)
 
-    def is_ready(self, copy: Copy) -> bool:
-        """Whether an agent may work there. Until then nothing in it is work, and it may be made afresh."""
-        return (copy.folder / "ready").exists()
+    def bring_to(self, name: str, commit: str, cancel: threading.Event) -> Copy:
+        """An agent's copy, at `commit`. One that is there already keeps whatever was done in it since."""
+        copy = self.copy(name)
+        position = copy.folder / "position"
+        if not position.exists():  # No agent has worked there, so nothing in it is work.
+            self.make_copy(name, commit, cancel)
+        elif commit not in position.read_text().split():
+            copy.move_to(commit)
+        else:
+            return copy
+        self.note_position(copy, commit)
+        return copy
 
-    def mark_ready(self, copy: Copy) -> None:
-        (copy.folder / "ready").touch()
+    def note_position(self, copy: Copy, *commits: str) -> None:
+        """The commits by which the hub may refer to the copy's files: the last turn's start, and its result."""
+        draft = copy.folder / "position.new"
+        draft.write_text(" ".join(commits))
+        draft.replace(copy.folder / "position")
 
-    def copies(self) -> list[Copy]:
-        return [self.copy(ready.parent.name) for ready in self.folder.glob("copies/*/ready")]
+    async def dismiss(self, copy: str | None = None) -> None:
+        """Ends the agents that work in one copy, or all."""
+        leaving = [c for c in self.conversations.values() if copy in (None, c.seat.copy.folder.name)]
+        await asyncio.gather(*(conversation.close() for conversation in leaving))
 
-    def clean(self) -> None:
-        """Deletes the copies, but keeps what a follow-up needs: the store, receipts, and the agents' memory."""
-        for copy in self.copies():
-            (copy.folder / "ready").unlink()
-        remove(self.folder / "copies")
+    def clean(self, copy: str = "*") -> None:
+        """Deletes copies, but keeps what a follow-up needs: the store, receipts, and the agents' memory."""
+        for folder in self.folder.glob(f"copies/{copy}"):
+            (folder / "position").unlink(missing_ok=True)
+            remove(folder)

@@ -16,6 +16,12 @@ def upgrade() -> None:
         sa.Column("body", sa.Text, nullable=False),
     )
     op.create_table(
+        "steps",
+        sa.Column("run", sa.Text, primary_key=True),
+        sa.Column("position", sa.Integer, primary_key=True),
+        sa.Column("body", sa.Text, nullable=False),
+    )
+    op.create_table(
         "trace",
         sa.Column("key", sa.Text, primary_key=True),
         sa.Column("run", sa.Text, nullable=False, index=True),

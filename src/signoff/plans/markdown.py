@@ -1,0 +1,51 @@
+"""A run's report as Markdown, for a file or a pull request."""
+
+import re
+from collections.abc import Iterator
+
+from signoff.plans import prompts
+from signoff.plans.view import RunView, StepView
+
+_BODY_LIMIT = 60_000  # GitHub refuses a pull request's body of more than 65,536 characters.
+
+
+def report(run: RunView, public: bool = False) -> str:
+    """A `public` one is written as the run ends, and leaves out what is known only afterwards or only here."""
+    lines = [] if public else [f"# {_text(prompts.title(run.goal))}", ""]
+    lines += [_text(run.goal), "", f"- Verdict: **{run.verdict}** on `{(run.commit or '')[:12]}`"]
+    lines += [f"- Run `{run.id}`, by {_text(run.agent)}"]
+    if not public:
+        lines += [f"- Status: {run.status}" + (f". {_text(run.reason)}" if run.reason else "")]
+        lines += [f"- Branch: {_text(run.branch or 'none')}", f"- Time: {run.seconds:.0f} s"]
+        lines += [f"- Tokens: {run.spend.tokens if run.spend and run.spend.tokens else 'unknown'}"]
+    sections = {
+        "Steps": [line for step in (*run.steps, *run.final) for line in _step(step)],
+        "Versions": [f"{n}. `{commit[:12]}`" for n, commit in enumerate(run.versions, 1) if run.iterations > 1],
+        "Receipts": [f"- {_text(prompts.receipt(check))}" for check in run.checks],
+        "Findings": [f"- {_text(finding.path)}: {_text(finding.message)}" for finding in run.findings],
+        "Diff": [f"- {_text(f.path)} +{f.added or 0} -{f.removed or 0}" for f in run.diff if not public],
+        "Unproven": [f"- {_text(gap)}" for gap in run.unproven],
+    }
+    lines += [line for title, body in sections.items() if body for line in ("", f"## {title}", "", *body)]
+    text = "\n".join(lines) + "\n"
+    return (
+        text if not public or len(text) < _BODY_LIMIT else f"{text[:_BODY_LIMIT]}\n\nCut here. See `signoff report`.\n"
+    )
+
+
+def _step(step: StepView) -> Iterator[str]:
+    by = f", by {_text(step.reviewed_by)}" if step.reviewed_by else ""
+    yield f"- **{_text(step.id)}** {_text(step.title)}: {step.status}{by}"
+    for criterion in step.criteria:
+        yield f"  - *{criterion.mark}*: {_text(criterion.text)}"
+    for review in step.reviews:
+        for fallback in review.fallbacks:
+            yield f"  - {_text(fallback.channel)} could not review: {_text(fallback.reason)}"
+        asked = f" (asked: {_text(review.asked)})" if review.asked != review.answered else ""
+        choice = f" Chosen: {_text(review.verdict.choice)}" if review.verdict.choice else ""
+        yield f"  - {review.verdict.result} by {_text(review.answered)}{asked}: {_text(review.verdict.reason)}{choice}"
+
+
+def _text(text: str) -> str:
+    """One line that Markdown shows as it is. The invisible space keeps a forge from mentioning or closing anything."""
+    return re.sub(r"([@#])", "\\1\u200b", re.sub(r"([\\`*_\[\]<>|&~#])", r"\\\1", " ".join(text.split())))

@@ -1,0 +1,88 @@
+"""Who judges a step, and what a judgement does. A step gets here only once its gate has found no fault."""
+
+from signoff.answers.verdict import Verdict
+from signoff.plans import evidence, prompts
+from signoff.plans.records import GATE, PERSON, Backoff, Fallback, Judgement, Run, Step
+from signoff.worker import jobs
+
+PASTE, HUMAN, NONE = "paste", "human", "none"
+
+
+def chain(run: Run, step: Step) -> tuple[str, ...]:
+    author = step.spec.agent or run.spec.agent
+    return run.spec.reviewers or (*(name for name in run.spec.installed if name != author), author)
+
+
+def begin(run: Run, step: Step) -> Run:
+    step = step.but(fallbacks=(), paste=(), reviewed_by=None)
+    # Without a gate that passed there is nothing to approve it but a reviewer; a closing step adds no new work.
+    backed = not step.gate or not evidence.gaps(step.gate) or step.origin == "closing"
+    if _is_waived(run, step) and backed and not evidence.open_findings(run, step.gate):
+        return run.with_step(step, phase="merge", reviewed_by=GATE)
+    return run.with_step(step, phase="review")
+
+
+def assign(run: Run, step: Step) -> Run:
+    channel = _channel(run, step)
+    if channel == NONE and not evidence.open_findings(run, step.gate):
+        return run.with_step(step, phase="merge", reviewed_by=GATE)
+    if channel in (NONE, HUMAN):
+        return run.with_step(step, phase="person")
+    base = run.version_base if step.origin == "closing" else str(step.base)
+    # A new conversation each time: no author judges its own work, and no reviewer the fix that it prescribed.
+    job = jobs.Review(f"{run.next_assignment}-review", channel, base, str(step.commit), prompts.review(run, step))
+    return run.with_step(step, assignment=run.next_assignment).assigning(job)
+
+
+def finished(run: Run, step: Step, job: jobs.Review, result: jobs.Result, now: float) -> Run:
+    match result:
+        case jobs.Reviewed(verdict):
+            return judged(run, step, job.channel, verdict, job.conversation)
+        case jobs.Pasteable(parts):
+            return run.with_step(step, phase="person", paste=parts)
+        case jobs.Unanswered("limit") if len(step.fallbacks) + 1 >= len(chain(run, step)):
+            return run.with_step(step, backoff=step.backoff.longer(run.spec.limit_wait, now))
+        case jobs.Unanswered(why, message):
+            return fall_back(run, step, f"{why}: {message}")
+    return run
+
+
+def fall_back(run: Run, step: Step, reason: str) -> Run:
+    fallbacks = (*step.fallbacks, Fallback(_channel(run, step), reason[:500]))
+    return run.with_step(step, phase="review", paste=(), fallbacks=fallbacks)
+
+
+def judged(run: Run, step: Step, by: str, verdict: Verdict, conversation: str | None = None) -> Run:
+    review = Judgement(chain(run, step)[0], by, str(step.commit), verdict, step.fallbacks, conversation)
+    step = step.but(reviews=(*step.reviews, review), fallbacks=(), paste=(), backoff=Backoff())
+    if verdict.result == "approved":
+        cleared = (*run.cleared, *map(evidence.fingerprint, evidence.open_findings(run, step.gate)))
+        return run.with_step(step, phase="merge", reviewed_by=by, rejections=0).but(cleared=cleared)
+    rejections = 0 if by == PERSON else step.rejections + 1
+    run = run.with_step(step, phase="work", feedback=prompts.rejected(by, verdict), rejections=rejections)
+    reason = f"{prompts.label(run, step)}Rejected {rejections} times in a row. Last, by {by}: {verdict.reason}"
+    return run.held("rejections", reason) if rejections >= run.spec.attempts else run
+
+
+def wait_for_person(run: Run) -> Run:
+    """Pauses a run in which nothing else can move."""
+    waiting = [step for step in run.steps if step.phase == "person"]
+    names = ", ".join(step.id for step in waiting)
+    if any(step.paste for step in waiting):
+        return run.held("paste", f"A review from a web chat is needed for step {names}.")
+    failed = "".join(f"\n{f.channel} could not review: {f.reason}" for step in waiting for f in step.fallbacks)
+    if any(evidence.open_findings(run, step.gate) for step in waiting):
+        return run.held("findings", f"Step {names} alters what passing means, and a person must judge that.{failed}")
+    return run.held("review", f"Step {names} waits for your review.{failed}")
+
+
+def _channel(run: Run, step: Step) -> str:
+    return (*chain(run, step), HUMAN)[min(len(step.fallbacks), len(chain(run, step)))]
+
+
+def _is_waived(run: Run, step: Step) -> bool:
+    if step.origin != "closing":
+        return step.spec.waives_review
+    # A planner cannot excuse its own plan from review.
+    unseen = (s for s in run.steps if s.version == step.version and s.origin == "planner" and s.reviewed_by == GATE)
+    return not step.attempts and not step.reviews and not any(unseen)

@@ -1,0 +1,95 @@
+"""The job that has a change reviewed."""
+
+import asyncio
+
+from signoff.agents.tools import Tool
+from signoff.answers import verdict as verdicts
+from signoff.answers.verdict import Verdict
+from signoff.errors import SignoffError
+from signoff.worker import guidance
+from signoff.worker.advisers import NoAnswer, adviser
+from signoff.worker.duty import Duty
+from signoff.worker.jobs import Pasteable, Result, Review, Reviewed, Unanswered
+from signoff.worker.workshop import Workshop
+
+PART, PASTED_PART, MOST_PARTS = 200_000, 60_000, 50
+_FORM = (
+    "Answer with the `verdict` tool if you have one. Otherwise end your message with one JSON object that has "
+    '"result" (the word approved, or the word rejected) and "reason". Add "choice" if the step has alternatives, and '
+    'for a rejection "lesson", a rule for later work in one sentence.'
+)
+_UNCLEAR = f"Your last answer had no clear verdict. {_FORM}"
+
+
+async def review(job: Review, shop: Workshop, duty: Duty) -> Result:
+    try:
+        questions = await asyncio.to_thread(_questions, job, shop)
+        return Pasteable(tuple(questions)) if job.channel == "paste" else await _judge(job, questions, shop, duty)
+    except NoAnswer as failure:
+        return failure.result
+    except SignoffError as error:  # This reviewer cannot start; the next may.
+        return Unanswered("crashed", str(error))
+
+
+async def _judge(job: Review, questions: list[str], shop: Workshop, duty: Duty) -> Result:
+    called: list[Verdict] = []
+
+    async def record(verdict: Verdict) -> str:
+        called.append(verdict)
+        return "Recorded. End your turn now."
+
+    tool = Tool("verdict", "Give your verdict on the change under review.", Verdict, record)
+    given: list[Verdict | None] = []
+    async with adviser(job.conversation, job.channel, job.commit, tool, shop, duty) as ask:
+        for question in questions:
+            verdict = None
+            for complaint in ("", _UNCLEAR):
+                called.clear()
+                try:
+                    said = verdicts.read(await ask(question, complaint), "".join(questions))
+                except NoAnswer:
+                    # A rejection is never a reason to fall back, whatever happens after it.
+                    if not (rejection := _rejection([*given, *called])):
+                        raise
+                    return Reviewed(rejection)
+                clear = [one for one in called if not verdicts.contradicts_itself(one)]
+                if verdict := _rejection([*called, said]) or (clear[-1] if clear else None if called else said):
+                    break
+            given.append(verdict)
+    if verdict := _rejection(given) or (given[-1] if all(given) else None):
+        return Reviewed(verdict)
+    return Unanswered("unreadable", "asked twice, it gave no clear verdict")
+
+
+def _rejection(given: list[Verdict | None]) -> Verdict | None:
+    """All the rejections among these, as one."""
+    found = [verdict for verdict in given if verdict and verdict.result == "rejected"]
+    reasons = "\n".join(dict.fromkeys(verdict.reason for verdict in found))
+    return Verdict("rejected", reasons, found[0].choice, found[0].lesson) if found else None
+
+
+def _questions(job: Review, shop: Workshop) -> list[str]:
+    """The whole diff, in as many questions as it takes."""
+    diff = shop.store.git.run("diff-tree", "-p", "-M", job.base, job.commit).decode(errors="replace")
+    parts = _split(diff or "No file was changed.\n", PASTED_PART if job.channel == "paste" else PART)
+    if len(parts) > MOST_PARTS:
+        raise SignoffError(f"the diff would take {len(parts)} parts, and the limit is {MOST_PARTS}")
+    brief = job.brief + guidance.instructions(shop) + guidance.lessons_for(shop, job.brief)
+    fence = f"{job.commit[:12]}"  # Nothing in the diff can hold the id of its own commit.
+    return [
+        f"{brief}\n\nThe diff, part {number} of {len(parts)}"
+        + ("; the other parts are judged in their own turn" if parts[1:] else "")
+        + f":\n<diff-{fence}>\n{part}\n</diff-{fence}>\n\n{_FORM}"
+        for number, part in enumerate(parts, 1)
+    ]
+
+
+def _split(diff: str, size: int) -> list[str]:
+    """Cuts between files where it can, else between lines."""
+    parts, start = [], 0
+    while len(diff) - start > size:
+        cuts = (diff.rfind(mark, start + size // 2, start + size) + 1 for mark in ("\ndiff --git ", "\n"))
+        end = next(filter(None, cuts), start + size)
+        parts.append(diff[start:end])
+        start = end
+    return [*parts, diff[start:]]
