@@ -22,6 +22,9 @@ def environment(env: Mapping[str, str]) -> dict[str, str]:
 
 def shared(settings: Mapping[str, str]) -> str:
     values = {"user.name": "Signoff", "user.email": "signoff@localhost", "core.logallrefupdates": "true"}
+    # The sandbox hides signing keys, and Signoff reads only a plain index.
+    values |= dict.fromkeys(("commit.gpgsign", "tag.gpgsign", "core.fsmonitor", "core.splitindex"), "false")
+    values |= {"index.version": "2", "gc.auto": "0", "maintenance.auto": "false"}
     values |= {key: value for key, value in settings.items() if _INHERITED.fullmatch(key) and value}
     if algorithm := settings.get("extensions.objectformat"):
         values |= {"core.repositoryformatversion": "1", "extensions.objectformat": algorithm}

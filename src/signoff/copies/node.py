@@ -1,6 +1,7 @@
 """`node_modules` for a copy: the user's own while the manifests are unchanged, otherwise a fresh install."""
 
-from collections.abc import Mapping
+import os
+from collections.abc import Collection, Mapping
 from pathlib import PurePosixPath
 
 from signoff.copies.copy import Copy
@@ -14,16 +15,26 @@ _INSTALLERS = {
     "npm-shrinkwrap.json": ("npm", "ci"),
     "package-lock.json": ("npm", "ci"),
 }
-MANIFESTS = ("package.json", *_INSTALLERS)
+MANIFESTS = ("package.json", "pnpm-workspace.yaml", *_INSTALLERS)
 
 
-def plan(copy: Copy, env: Mapping[str, str]) -> Plan:
+def plan(copy: Copy, env: Mapping[str, str], files: Collection[str]) -> Plan:
     installed = [name for name in copy.store.origin.ignored if PurePosixPath(name).name == "node_modules"]
     if installed and not changed(copy, MANIFESTS):
         return Plan(bring=installed)
-    folders = sorted({".", *(str(PurePosixPath(name).parent) for name in installed)})
+    # Deeper down, a lockfile that the user has not installed belongs to an example or a fixture.
+    locked = [name for name in files if name.partition("/")[2] in _INSTALLERS] if "package.json" not in files else []
+    folders = sorted({".", *(str(PurePosixPath(name).parent) for name in (*installed, *locked))})
     commands = [(folder, argv) for folder in folders if (argv := _installer(copy, folder))]
     return Plan(commands=commands)
+
+
+def variables(copy: Copy, env: Mapping[str, str]) -> dict[str, str]:
+    """Left alone in a sandbox, pnpm puts its store into the project, and asks before it leaves the user's store."""
+    if not os.path.lexists(copy.root / "pnpm-lock.yaml"):
+        return {}
+    settings = {"store_dir": f"{env['HOME']}/.local/share/pnpm/store", "confirm_modules_purge": "false"}
+    return {f"{tool}_config_{name}": value for tool in ("npm", "pnpm") for name, value in settings.items()}
 
 
 def _installer(copy: Copy, folder: str) -> tuple[str, ...] | None:

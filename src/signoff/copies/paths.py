@@ -5,7 +5,15 @@ import re
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 
+from signoff.copies.copy import Copy
+
 _SEARCH_PATHS = ("PATH", "PYTHONPATH", "NODE_PATH")
+
+
+def origins(copy: Copy) -> list[Path]:
+    """The user's checkout and, if that is a linked worktree, the main one, whose environment it often shares."""
+    checkout = copy.store.checkout
+    return [checkout.root, *([checkout.common_dir.parent] if checkout.common_dir.name == ".git" else [])]
 
 
 def remap(text: str, origins: Iterable[Path], root: Path, keep: str | None = None) -> str:

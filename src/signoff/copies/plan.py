@@ -4,6 +4,11 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from signoff.copies.copy import Copy
+from signoff.errors import SignoffError
+
+
+class SetupFailed(SignoffError):
+    """An installer or the set-up command failed, which says nothing about the tests."""
 
 
 class Plan(NamedTuple):

@@ -1,6 +1,7 @@
 """Child processes that cannot outlive their purpose, however they detach."""
 
 import os
+import select
 import signal
 import subprocess
 import sys
@@ -11,6 +12,7 @@ from pathlib import Path
 from typing import IO, Literal, NamedTuple
 
 Stream = IO[bytes] | int
+LOG_START, LOG_END = 64 << 20, 1 << 20
 _MARK = "SIGNOFF_PROCESS"
 
 
@@ -74,6 +76,7 @@ class Process:
             if not self._ended:
                 self._ended = True
                 os.close(self._lifeline)
+                self.popen.send_signal(signal.SIGCONT)  # In case the command has stopped its keeper.
                 if self.popen.wait() < 0 or sys.platform != "linux":
                     _sweep(self._mark)
         code = self.popen.returncode
@@ -81,24 +84,49 @@ class Process:
 
 
 def run(command: Command, log: IO[bytes], timeout: float, cancel: threading.Event | None = None) -> Exit:
-    """Runs to the end with no input, and both outputs in `log`."""
+    """Runs to the end with no input, and both outputs in `log`. Of a flood, the start and the end are kept."""
     started = time.monotonic()
-    process = Process(command, stdin=subprocess.DEVNULL, stdout=log, stderr=log)
-    # Joining a thread wakes at once, where `Popen.wait(timeout)` sleeps in steps.
-    waiter = threading.Thread(target=process.popen.wait, daemon=True)
-    waiter.start()
+    # A pipe, not the file: `> /dev/stderr` opens it anew, which would empty a file, or be denied in a sandbox.
+    process = Process(command, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, stderr=subprocess.STDOUT)
+    assert process.popen.stdout
     cut_short: Literal["timeout", "cancelled"] | None = None
-    try:
-        while waiter.is_alive() and not cut_short:
-            if cancel and cancel.is_set():
-                cut_short = "cancelled"
-            elif time.monotonic() - started > timeout:
-                cut_short = "timeout"
-            else:
-                waiter.join(0.05)
-    finally:
-        code = process.end()
+    with process.popen.stdout as pipe:
+        copying = threading.Thread(target=_record, args=(pipe.fileno(), log, over := threading.Event()), daemon=True)
+        copying.start()
+        try:
+            # The keeper holds the pipe to the last, so the thread ends with it, and joining wakes at once.
+            while copying.is_alive() and process.popen.poll() is None and not cut_short:
+                if cancel and cancel.is_set():
+                    cut_short = "cancelled"
+                elif time.monotonic() - started > timeout:
+                    cut_short = "timeout"
+                else:
+                    copying.join(0.05)
+        finally:
+            code = process.end()
+            over.set()
+            copying.join()
     return Exit(code, time.monotonic() - started, cut_short)
+
+
+def _record(pipe: int, log: IO[bytes], over: threading.Event) -> None:
+    room, tail, waiting = LOG_START, bytearray(), select.poll()
+    waiting.register(pipe, select.POLLIN)
+    last_reads = 64  # Enough to empty the pipe, should a process that escaped still hold it.
+    while last_reads := last_reads - over.is_set():
+        if not waiting.poll(0 if over.is_set() else 200):
+            continue
+        if not (chunk := os.read(pipe, 1 << 16)):
+            break
+        if room > 0:
+            log.write(chunk)
+            log.flush()
+        else:
+            tail += chunk
+            del tail[:-LOG_END]
+        room -= len(chunk)
+    log.write((b"\n[output left out]\n" if len(tail) == LOG_END else b"") + tail)
+    log.flush()
 
 
 def _sweep(mark: str) -> None:

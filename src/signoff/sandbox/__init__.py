@@ -1,5 +1,7 @@
 """Where commands run: with the user's own rights, or under limits that the operating system enforces."""
 
+import os
+import re
 import sys
 from collections.abc import Iterable, Mapping, Sequence
 from importlib import import_module
@@ -8,6 +10,7 @@ from typing import Protocol, cast
 
 from msgspec import Struct, structs
 
+from signoff import processes
 from signoff.config.home import default_home, home
 from signoff.config.user import SandboxSettings
 from signoff.errors import SignoffError
@@ -17,6 +20,7 @@ from signoff.sandbox.policy import Policy
 BACKENDS = ("bubblewrap", "landlock", "seatbelt")
 """In order of preference; each is a module here."""
 NONE = "none"
+_FOR_THE_LOADER = re.compile(r"LD_|DYLD_|GCONV_PATH|LOCPATH")
 
 
 class Backend(Protocol):
@@ -56,7 +60,15 @@ class Sandbox(Struct, frozen=True):
 
     def command(self, argv: Sequence[str], cwd: Path, env: Mapping[str, str] | None = None) -> Command:
         command = Command(argv, cwd, {**self.env, "PWD": str(cwd), **(env or {})})
-        return backend(self.backend).wrap(command, self.policy) if self.policy else command
+        if not self.policy:
+            return command
+        # Our launchers start among the agent's files, before the limits hold. What tells the loader where to find
+        # code is therefore set only inside.
+        inside = [f"{name}={value}" for name, value in command.env.items() if _FOR_THE_LOADER.match(name)]
+        ours = {name: value for name, value in processes.anchored(os.environ).items() if name == "LD_LIBRARY_PATH"}
+        outside = {name: value for name, value in command.env.items() if not _FOR_THE_LOADER.match(name)}
+        command = Command(["/usr/bin/env", *inside, *argv] if inside else argv, cwd, outside | ours)
+        return backend(self.backend).wrap(command, self.policy)
 
     def changed(
         self,
@@ -84,7 +96,7 @@ class Sandbox(Struct, frozen=True):
         """When a failed command's output shows that the sandbox refused it: the setting that would allow it."""
         from signoff.sandbox import denials
 
-        return denials.explain(output, self.policy, self.withheld) if self.policy else None
+        return denials.explain(output, self.policy, self.withheld, self.backend) if self.policy else None
 
 
 def create(
@@ -102,13 +114,13 @@ def create(
     `secrets` are patterns of variables to let in. `own` are paths, relative to the home, that get no link to the
     user's. The network is on unless the settings turn it off for all.
     """
-    from signoff.sandbox import private_home, variables
+    from signoff.sandbox import private_home, temporary, variables
 
     if name == NONE:
         return Sandbox(variables.portable(env))
-    real, private, temporary = Path(env.get("HOME") or Path.home()), folder / "home", folder / "tmp"
-    caches = private_home.build(private, real, cache, own)
-    temporary.mkdir(exist_ok=True)
+    real, private, scratch = Path(env.get("HOME") or Path.home()), folder / "home", folder / "tmp"
+    private_home.build(private, real, cache, own)
+    scratch.mkdir(exist_ok=True)
     admitted = variables.admitted(env, (*settings.variables, *secrets))
     withheld = tuple(variables.portable(env).keys() - admitted.keys())
 
@@ -117,16 +129,16 @@ def create(
 
     # Our own scripts run inside, and may be installed in a folder that gets hidden, as may a home under /tmp.
     visible = [Path(sys.prefix), Path(__file__).parents[1], *([real] if Path("/tmp") in real.parents else [])]
-    scratch = "/tmp" if name == "bubblewrap" else str(temporary)
+    named = "/tmp" if name == "bubblewrap" else temporary.short_name(scratch)
     hidden = _resolved([home(), default_home(), *(real / path for path in private_home.CREDENTIALS)])
-    return Sandbox(admitted, name, Policy(temporary.resolve(), hidden=tuple(hidden)), withheld).changed(
-        write=[private, *caches, *granted(settings.write)],
+    return Sandbox(admitted, name, Policy(scratch.resolve(), hidden=tuple(hidden)), withheld).changed(
+        write=[private, cache, *granted(settings.write)],
         read=[*visible, *granted(settings.read)],
         sockets=granted(settings.sockets),
-        env={"HOME": str(private), "TMPDIR": scratch, "TMP": scratch, "TEMP": scratch},
+        env={"HOME": str(private), "TMPDIR": named, "TMP": named, "TEMP": named},
         network=settings.network is not False,
     )
 
 
 def _resolved(paths: Iterable[Path]) -> list[Path]:
-    return [path.resolve() for path in paths]
+    return [Path(os.path.realpath(path)) for path in paths]

@@ -1,10 +1,12 @@
 """The bubblewrap back end: its own view of files, processes and `/tmp`."""
 
 import functools
+import os
 import re
 import shutil
 import subprocess
 import sys
+from collections.abc import Iterable
 from pathlib import Path
 
 from signoff.processes import Command
@@ -15,7 +17,10 @@ _BASE = (
     *("--die-with-parent", "--unshare-pid", "--unshare-ipc", "--cap-drop", "ALL"),
     *("--ro-bind", "/", "/", "--dev", "/dev", "--proc", "/proc"),
 )
-_IN_TMP = re.compile(r"(?<![\w/.-])/tmp/[^/:\s\"']+")
+# The first part of a path into /tmp: one with a space in it counts only where the path starts a word or a list's item.
+_IN_TMP = re.compile(r"(?<![\w/.-])/tmp/[^/:\s\"'\0]+(?=/)|(?<=[\0:])/tmp/[^/:\0]+")
+# These hold the sockets of programs that run commands for their callers.
+_OF_THE_DESKTOP = re.compile(r"/tmp/(\.\w+-unix|tmux-|ssh-|dbus-|emacs|nvim|vscode-|kitty|\.\.?$)")
 
 
 @functools.cache
@@ -27,7 +32,10 @@ def _program() -> str:
 def unusable() -> str | None:
     if not _program():
         return "`bwrap` is not installed"
-    trial = subprocess.run([_program(), *_BASE, "/bin/sh", "-c", ":"], capture_output=True, text=True, timeout=20)
+    try:
+        trial = subprocess.run([_program(), *_BASE, "/bin/sh", "-c", ":"], capture_output=True, text=True, timeout=20)
+    except (OSError, subprocess.TimeoutExpired) as error:
+        return str(error)
     return (trial.stderr.strip() or "`bwrap` fails") if trial.returncode else None
 
 
@@ -39,21 +47,42 @@ def limits() -> list[str]:
 def wrap(command: Command, policy: Policy) -> Command:
     argv = [*landlock.scopes_only(), *command.argv]
     # /run holds the sockets of Docker, D-Bus and systemd, and on some systems the resolver's file and all programs.
-    hidden = [Path("/run"), *policy.hidden]
-    kept = [Path("/etc/resolv.conf").resolve(), Path("/run/current-system"), Path(sys.base_prefix).resolve()]
+    hidden = [path for path in map(str, ("/run", *policy.hidden)) if os.path.exists(path)]
+    kept = [os.path.realpath("/etc/resolv.conf"), "/run/current-system", os.path.realpath(sys.base_prefix)]
     # Programs and data that the command is told to find in the real /tmp must not vanish behind the private one.
-    told = " ".join([*argv, *command.env.values(), *map(str, kept)])
-    named = [path for path in map(Path, set(_IN_TMP.findall(told))) if not _covered(path, hidden)]
-    needed = [path for path in kept if _covered(path, hidden)]
+    told = "\0".join(["", *argv, *command.env.values(), *kept])
+    named = [path for path in set(_IN_TMP.findall(told)) if not (_OF_THE_DESKTOP.match(path) or os.path.islink(path))]
+    # Each mount costs time, and what is in sight anyway needs none.
+    shown = [path for path in map(str, (*kept, *policy.read, *policy.sockets)) if _covered(path, ["/tmp", *hidden])]
 
-    mounts: dict[Path, tuple[str, ...]] = {Path("/tmp"): ("--bind", str(policy.temporary))}
-    mounts |= {path: ("--tmpfs",) if path.is_dir() else ("--ro-bind", "/dev/null") for path in hidden if path.exists()}
-    mounts |= {path: ("--ro-bind-try", str(path)) for path in (*named, *needed, *policy.read, *policy.sockets)}
-    mounts |= {path: ("--bind-try", str(path)) for path in (policy.temporary, *policy.write)}
-    options = [word for path in sorted(mounts) for word in (*mounts[path], str(path))]
+    mounts: dict[str, tuple[str, ...]] = {"/tmp": ("--bind", str(policy.temporary))}
+    mounts |= {"/var/tmp": ("--tmpfs",)} if _is_free("/var/tmp", told, policy) else {}
+    mounts |= {path: ("--ro-bind-try", path) for path in named if not _covered(path, hidden)}
+    mounts |= {path: ("--tmpfs",) if os.path.isdir(path) else ("--ro-bind", "/dev/null") for path in hidden}
+    mounts |= {path: ("--ro-bind-try", path) for path in shown}
+    mounts |= {path: ("--dev-bind-try", path) for path in map(str, (policy.temporary, *policy.write))}
+    _clear_the_way(policy.temporary, mounts)
+    options = [word for path in sorted(mounts) for word in (*mounts[path], path)]
     offline = [] if policy.network else ["--unshare-net"]
     return command._replace(argv=[_program(), *_BASE, *offline, *options, "--chdir", str(command.cwd), "--", *argv])
 
 
-def _covered(path: Path, folders: list[Path]) -> bool:
-    return any(path.is_relative_to(folder) for folder in folders)
+def _is_free(folder: str, told: str, policy: Policy) -> bool:
+    """Whether a private folder may take this one's place: nothing that the command needs lies there."""
+    needed = "\0".join([told, *map(str, policy.read)])
+    return os.path.isdir(folder) and not os.path.islink(folder) and f"{folder}/" not in needed
+
+
+def _clear_the_way(temporary: Path, mounts: Iterable[str]) -> None:
+    """Bubblewrap makes its mount points with the user's rights, and would follow a link left in the private /tmp."""
+    for mount in (mount for mount in mounts if mount.startswith("/tmp/")):
+        path = str(temporary)
+        for part in mount.split("/")[2:]:
+            if os.path.islink(path := f"{path}/{part}"):
+                os.unlink(path)
+            if not os.path.isdir(path):
+                break
+
+
+def _covered(path: str, folders: Iterable[str]) -> bool:
+    return any(f"{path}/".startswith(f"{folder}/") for folder in folders)

@@ -4,6 +4,8 @@ import functools
 import sys
 from pathlib import Path
 
+from msgspec import structs
+
 from signoff import processes
 from signoff.processes import Command
 from signoff.sandbox.policy import Policy
@@ -29,6 +31,7 @@ def limits() -> list[str]:
     gaps = {
         "names, though not contents, in hidden folders can be listed": True,
         "modes and times of your files can be changed": True,
+        "/dev/shm and your terminals' devices are shared": True,
         "/tmp is read-only; TMPDIR names a private folder": True,
         "Unix sockets outside, such as Docker's, can be reached": abi() < _SOCKETS,
         "your other processes can be signalled": abi() < _SCOPES,
@@ -39,7 +42,9 @@ def limits() -> list[str]:
 
 
 def wrap(command: Command, policy: Policy) -> Command:
-    writable = [policy.temporary, *policy.write, *(Path("/dev", name) for name in _DEVICES)]
+    # Root owns the disks' device files, and could read any file from them.
+    policy = structs.replace(policy, hidden=(*policy.hidden, Path("/dev")))
+    writable = [*policy.writable(), *(f"/dev/{name}" for name in _DEVICES)]
     rules = [
         "files",
         *([] if policy.network else ["offline"]),

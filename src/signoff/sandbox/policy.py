@@ -1,5 +1,7 @@
 """What a sandboxed command may touch."""
 
+import os
+from collections.abc import Iterable
 from pathlib import Path
 
 from msgspec import Struct
@@ -16,18 +18,35 @@ class Policy(Struct, frozen=True):
     sockets: tuple[Path, ...] = ()
     network: bool = True
 
-    def readable(self) -> list[Path]:
-        """The same reading rights as a list of whole trees, for the back ends that can only allow."""
-        hidden = [path for path in self.hidden if path not in self.read]
-        above = {parent for path in hidden for parent in path.parents}
+    def hides(self, path: Path) -> Path | None:
+        """The hidden folder that keeps `path` out of sight, if any."""
+        for folder in (path, *path.parents):
+            if folder in self.read or folder in self.write:
+                break
+            if folder in self.hidden:
+                return folder
+        return None
 
-        def around(folder: Path) -> list[Path]:
+    def readable(self) -> list[str]:
+        """The same reading rights as a list of whole trees, for the back ends that can only allow."""
+        return self._around([Path("/"), *self.read])
+
+    def writable(self) -> list[str]:
+        """Likewise. A folder that holds a hidden one is given entry by entry, so nothing new can be made in it."""
+        return self._around([self.temporary, *self.write])
+
+    def _around(self, starts: Iterable[Path]) -> list[str]:
+        # On text, not on Path, which would take longer than the launch itself.
+        hidden = {*map(str, self.hidden)} - {*map(str, (*self.read, *self.write))}
+        above = {"/"} | {path[:at] for path in hidden for at, letter in enumerate(path) if letter == "/"}
+
+        def around(folder: str) -> list[str]:
             if folder not in above:
                 return [folder]
             try:
-                entries = [entry for entry in folder.iterdir() if entry not in hidden and not entry.is_symlink()]
+                entries = [entry.path for entry in os.scandir(folder) if not entry.is_symlink()]
             except OSError:
                 return []
-            return [tree for entry in entries for tree in around(entry)]
+            return [tree for entry in entries if entry not in hidden for tree in around(entry)]
 
-        return [tree for start in (Path("/"), *self.read) for tree in around(start)]
+        return [tree for start in starts for tree in around(str(start))]

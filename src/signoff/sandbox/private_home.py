@@ -1,6 +1,7 @@
 """A home folder for the sandbox: links to the user's files, which stay read-only, and caches of its own."""
 
 import contextlib
+import os
 from collections.abc import Collection, Iterable
 from pathlib import Path
 
@@ -16,28 +17,50 @@ CREDENTIALS = (
     ".local/share/opencode/auth.json",
 )
 # Programs write these as they run, so a link to the user's read-only one would break them.
-_STATE = (".local/state", ".cargo/.package-cache", ".cargo/.package-cache-mutate", ".cargo/.global-cache", ".config/go")
+_STATE = (
+    ".local/state",
+    ".cargo/.package-cache",
+    ".cargo/.package-cache-mutate",
+    ".cargo/.global-cache",
+    ".config/go/telemetry",
+    ".local/share/virtualenv",
+    ".local/share/uv/tools/.lock",
+    ".local/share/uv/python/.lock",
+)
 # Large downloads that tests expect to find in the user's cache, and that no installer brings back.
 _DOWNLOADS = ("ms-playwright", "Cypress", "puppeteer")
 
 
-def build(private: Path, real: Path, cache: Path, own: Iterable[str]) -> list[Path]:
-    """Makes `private` unless it is there, leaving out the paths in `own`. Returns the cache folders that it uses.
+def build(private: Path, real: Path, cache: Path, own: Iterable[str]) -> None:
+    """Makes `private` unless it is there, leaving out the paths in `own`, and links its caches into `cache`.
 
     An existing one is left alone: the sandbox has written there, so its links may lead anywhere.
     """
     caches = {name: cache / name.lstrip(".").replace("/", "-") for name in CACHES}
+    cache.mkdir(parents=True, exist_ok=True)
     for folder in caches.values():
-        folder.mkdir(parents=True, exist_ok=True)
-    if not private.exists():
-        mirror(real, private, [*CACHES, *_STATE, *own])
-        for name, folder in caches.items():
-            (private / name).symlink_to(folder)
-        for name in _DOWNLOADS:
-            if (real / ".cache" / name).is_dir():
-                with contextlib.suppress(FileExistsError):
-                    (caches[".cache"] / name).symlink_to(real / ".cache" / name)
-    return list(caches.values())
+        with contextlib.suppress(OSError):
+            folder.mkdir()
+    if private.exists():
+        return
+    draft = private.with_name(f"{private.name}-{os.urandom(4).hex()}")
+    mirror(real, draft, [*CACHES, *_STATE, *own])
+    for name, folder in caches.items():
+        (draft / name).symlink_to(folder)
+    draft.rename(private)
+    for download in (real / ".cache" / name for name in _DOWNLOADS):
+        if os.path.isdir(download):
+            _link_into(caches[".cache"], download)
+
+
+def _link_into(folder: Path, target: Path) -> None:
+    """The sandbox may have put a link in the folder's place, which must not be followed."""
+    with contextlib.suppress(OSError):
+        handle = os.open(folder, os.O_DIRECTORY | os.O_NOFOLLOW)
+        try:
+            os.symlink(target, target.name, dir_fd=handle)
+        finally:
+            os.close(handle)
 
 
 def mirror(real: Path, private: Path, left_out: Collection[str]) -> None:
@@ -48,6 +71,6 @@ def mirror(real: Path, private: Path, left_out: Collection[str]) -> None:
     for name in nested:
         mirror(real / name, private / name, [rest for first, _, rest in parts if first == name])
     with contextlib.suppress(FileNotFoundError, NotADirectoryError, PermissionError):
-        for entry in real.iterdir():
-            if entry.name not in nested and entry.name not in left_out:
-                (private / entry.name).symlink_to(entry)
+        for name in os.listdir(real):
+            if name not in nested and name not in left_out:
+                os.symlink(f"{real}/{name}", f"{private}/{name}")

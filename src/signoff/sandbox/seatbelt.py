@@ -18,7 +18,7 @@ def limits() -> list[str]:
 
 
 def wrap(command: Command, policy: Policy) -> Command:
-    writable = [policy.temporary, *policy.write, *policy.sockets, Path(os.devnull)]
+    writable = [*policy.writable(), *policy.sockets, Path(os.devnull)]
     rules = json.dumps([policy.readable(), writable, policy.network], default=str)
     return command._replace(argv=[sys.executable, "-I", "-m", __name__, rules, *command.argv])
 

@@ -1,0 +1,74 @@
+"""Finds the Python that the user runs the project with."""
+
+import contextlib
+import json
+import os
+import shutil
+import subprocess
+from collections.abc import Mapping
+from pathlib import Path
+
+import msgspec
+
+from signoff.copies.store import Store
+from signoff.errors import SignoffError
+
+_PROBE = """import sys
+sys.path = [p for p in sys.path if p]
+import os, sysconfig
+sites = [p for p in sys.path if p.endswith(("site-packages", "dist-packages")) and os.path.isdir(p)]
+print("\\0".join(["", os.path.realpath(sys.executable), "%d.%d.%d" % sys.version_info[:3], sys.prefix, sys.base_prefix,
+                 sysconfig.get_path("stdlib"), sysconfig.get_path("scripts")] + sites + [""]))"""
+
+
+class Interpreter(msgspec.Struct, frozen=True):
+    program: str
+    version: str
+    prefix: str
+    base_prefix: str
+    stdlib: str
+    scripts: str
+    sites: tuple[str, ...]
+    own: bool = False
+    """Whether it is the project's own environment, in the checkout."""
+
+
+def known(store: Store) -> Interpreter | None:
+    """What `find` has found for this store."""
+    with contextlib.suppress(FileNotFoundError):
+        return msgspec.convert(json.loads((store.folder / "python.json").read_bytes()), Interpreter)
+    return None
+
+
+def find(store: Store, env: Mapping[str, str]) -> Interpreter | None:
+    if found := known(store):
+        return found
+    root, path = store.checkout.root, env.get("PATH")
+    own = [root / name for name in (".venv", "venv", "env", ".env")]
+    active = [Path(env[name]) for name in ("VIRTUAL_ENV", "CONDA_PREFIX") if env.get(name)]
+    folders = [folder / "bin" for folder in (*own, *active)]
+    if runner := shutil.which("pytest", path=path):
+        folders.append(Path(runner).resolve().parent)
+    candidates = [*(shutil.which(folder / "python") for folder in folders), shutil.which("python3", path=path)]
+    if not (program := next(filter(None, candidates), None)):
+        return None
+    found = msgspec.structs.replace(_probe(program, root, env), own=Path(program).parents[1] in own)
+    draft = store.folder / f"python.{os.urandom(4).hex()}"  # Copies are prepared side by side.
+    draft.write_text(json.dumps(msgspec.structs.asdict(found)))
+    draft.replace(store.folder / "python.json")
+    return found
+
+
+def _probe(program: str, root: Path, env: Mapping[str, str]) -> Interpreter:
+    # In the checkout, not the copy: a version manager reads its files there, and no agent wrote them.
+    try:
+        done = subprocess.run(
+            [program, "-B", "-c", _PROBE], cwd=root, env=env, stdin=subprocess.DEVNULL, capture_output=True, timeout=60
+        )
+    except (OSError, subprocess.TimeoutExpired) as error:
+        raise SignoffError(f"The project's Python, {program}, does not start: {error}") from None
+    if done.returncode or b"\0" not in done.stdout:
+        complaint = done.stderr.decode(errors="replace").strip()[-500:]
+        raise SignoffError(f"The project's Python, {program}, does not start: {complaint}")
+    real, version, prefix, base_prefix, stdlib, scripts, *sites = os.fsdecode(done.stdout).split("\0")[1:-1]
+    return Interpreter(real, version, prefix, base_prefix, stdlib, scripts, tuple(sites))
