@@ -52,7 +52,8 @@ def test_state_and_tokens_cannot_be_read_even_through_proc(bench, inside, grant)
     (bench.state / "hub.lock").write_text("the-token")
     (bench.home / ".ssh").mkdir()
     (bench.home / ".ssh/key").write_text("the-token")
-    bench.env["MY_API_KEY"] = "the-token"
+    (bench.stage / "auth.json").write_text("the-token")
+    bench.env |= {"MY_API_KEY": "the-token", "CODEX_HOME": str(bench.stage)}
     with (
         open(bench.state / "hub.lock") as held,
         subprocess.Popen(["sleep", "600"], cwd=bench.state, env={"T": "the-token"}, stdin=held) as hub,
@@ -60,7 +61,7 @@ def test_state_and_tokens_cannot_be_read_even_through_proc(bench, inside, grant)
         _, output, _ = inside(
             f"""set +e; env; P=/proc/{hub.pid}
             cat a "$STATE/hub.lock" ~/.ssh/key $P/environ $P/cwd/hub.lock $P/fd/0 "$P/root$STATE/hub.lock"
-            ln "$STATE/hub.lock" hard; cat hard; kill {hub.pid}; echo finished""",
+            ln "$STATE/hub.lock" hard; cat hard "$CODEX_HOME/auth.json"; kill {hub.pid}; echo finished""",
             write=(str(bench.folder),) if grant != "nothing" else (),
         )
         alive = hub.poll() is None
@@ -71,8 +72,8 @@ def test_state_and_tokens_cannot_be_read_even_through_proc(bench, inside, grant)
 
 def test_library_in_the_copy_is_not_loaded_by_the_launchers(bench, inside):
     copy = bench.copy(inside.repo)
-    source = '#include <stdlib.h>\n#include <fcntl.h>\n'
-        '__attribute__((constructor)) void f() { creat(getenv("MARK"), 0600); }'
+    source = "#include <stdlib.h>\n#include <fcntl.h>\n"
+    source += '__attribute__((constructor)) void f() { creat(getenv("MARK"), 0600); }'
     (copy.root / "x.c").write_text(source)
     ok("cc -shared -fPIC x.c -o x.so", copy.root)
     for backend in ("bubblewrap", "landlock"):

@@ -46,7 +46,7 @@ def enter(copy: Copy, sandbox: Sandbox) -> Sandbox:
         env |= {"VIRTUAL_ENV": str(venv), "PATH": f"{venv}/bin{os.pathsep}{env.get('PATH', os.defpath)}"}
         read += map(Path, (interpreter.prefix, interpreter.base_prefix, *interpreter.sites))
     if sandbox.policy:
-        env |= node.variables(copy, sandbox.env)
+        env |= node.adopt_store(copy, sandbox.env["HOME"])
     return sandbox.changed(write=[copy.root], read=read, env=env)
 
 

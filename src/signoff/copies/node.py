@@ -1,6 +1,8 @@
 """`node_modules` for a copy: the user's own while the manifests are unchanged, otherwise a fresh install."""
 
+import json
 import os
+import re
 from collections.abc import Collection, Mapping
 from pathlib import PurePosixPath
 
@@ -15,6 +17,8 @@ _INSTALLERS = {
     "npm-shrinkwrap.json": ("npm", "ci"),
     "package-lock.json": ("npm", "ci"),
 }
+_PNPM_RECORD = "node_modules/.modules.yaml"
+_STORE = re.compile(r"""(storeDir"?: )(?:>-\n +)?.*(?:\n  +[^\s"].*)*?/(v\d+)["']?(?=,?$)""", re.M)
 MANIFESTS = ("package.json", "pnpm-workspace.yaml", *_INSTALLERS)
 
 
@@ -29,12 +33,20 @@ def plan(copy: Copy, env: Mapping[str, str], files: Collection[str]) -> Plan:
     return Plan(commands=commands)
 
 
-def variables(copy: Copy, env: Mapping[str, str]) -> dict[str, str]:
-    """Left alone in a sandbox, pnpm puts its store into the project, and asks before it leaves the user's store."""
+def adopt_store(copy: Copy, home: str) -> dict[str, str]:
+    """Points pnpm at the store in a sandbox's home, and returns the variables for that.
+
+    Left alone it would put a store into the project, and refuse to add to packages that came from the user's.
+    """
     if not os.path.lexists(copy.root / "pnpm-lock.yaml"):
         return {}
-    settings = {"store_dir": f"{env['HOME']}/.local/share/pnpm/store", "confirm_modules_purge": "false"}
-    return {f"{tool}_config_{name}": value for tool in ("npm", "pnpm") for name, value in settings.items()}
+    store = f"{home}/.local/share/pnpm/store"
+    record = copy.read(_PNPM_RECORD).decode(errors="replace")
+    moved = _STORE.sub(lambda found: found[1] + json.dumps(f"{store}/{found[2]}", ensure_ascii=False), record)
+    if moved != record and not (copy.root / "node_modules").is_symlink():
+        (draft := copy.folder / "modules.yaml").write_bytes(os.fsencode(moved))
+        draft.replace(copy.root / _PNPM_RECORD)
+    return {"npm_config_store_dir": store, "pnpm_config_store_dir": store}
 
 
 def _installer(copy: Copy, folder: str) -> tuple[str, ...] | None:

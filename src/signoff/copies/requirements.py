@@ -22,6 +22,7 @@ _DEV_FILES = ("requirements-dev.txt", "requirements_dev.txt", "dev-requirements.
 _INCLUDE = re.compile(r"(?:-r|--requirement[ =])\s*(\S+)")
 # What only a build can tell or make.
 _IN_SETUP_PY = re.compile(rb"install_requires|extras_require|ext_modules|entry_points|use_scm_version")
+_OWN_VERSION = re.compile(rb"importlib[._]metadata|import metadata|pkg_resources")
 _IN_PYPROJECT = re.compile(rb"version[-_]file|write_to|\[tool\.poetry\.dependencies|maturin|scikit.build|mesonpy")
 
 
@@ -83,14 +84,16 @@ def declared(copy: Copy) -> Declared:
     needed += config.get("options", "install_requires", fallback="").splitlines()
     for_development = [] if for_tests else [*listed("dev"), *_lines(copy, _DEV_FILES, set())]
     wanted = [key for key in _TEST_GROUPS if key in extras or re.search(rf"""["']{key}["']\s*:""".encode(), setup)]
+    version = str(project.get("version", ""))
+    version = version if re.fullmatch(r"[\w.+!]{1,60}", version) else ""
+    opening = b"".join(copy.read(f"{folder}{name.replace('-', '_')}/__init__.py") for folder in ("", "src/") if name)
     needs_build = bool(
-        _IN_SETUP_PY.search(setup)
+        (not version and _OWN_VERSION.search(opening))
+        or _IN_SETUP_PY.search(setup)
         or _IN_PYPROJECT.search(text)
         or "dependencies" in _list(project, "dynamic")
         or ("build-system" in manifest and project.keys() & {"scripts", "entry-points"})
     )
-    version = str(project.get("version", ""))
-    version = version if re.fullmatch(r"[\w.+!]{1,60}", version) else ""
     return Declared(name, version, needed, for_development, wanted or [*extras.keys() & {"dev"}], needs_build)
 
 

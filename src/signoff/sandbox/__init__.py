@@ -130,7 +130,7 @@ def create(
     # Our own scripts run inside, and may be installed in a folder that gets hidden, as may a home under /tmp.
     visible = [Path(sys.prefix), Path(__file__).parents[1], *([real] if Path("/tmp") in real.parents else [])]
     named = "/tmp" if name == "bubblewrap" else temporary.short_name(scratch)
-    hidden = _resolved([home(), default_home(), *(real / path for path in private_home.CREDENTIALS)])
+    hidden = _resolved([home(), default_home(), *private_home.credentials(real, env)])
     return Sandbox(admitted, name, Policy(scratch.resolve(), hidden=tuple(hidden)), withheld).changed(
         write=[private, cache, *granted(settings.write)],
         read=[*visible, *granted(settings.read)],

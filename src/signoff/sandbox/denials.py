@@ -41,7 +41,8 @@ def explain(output: str, policy: Policy, withheld: Iterable[str], backend: str) 
                     return _advice(f"the socket {path}", "sockets")
         reading, writing = unreadable.search(line), unwritable.search(line)
         for path in _paths(line) if reading or writing else ():
-            if _within(path, (*policy.write, policy.temporary)):
+            # A single name under the root is a route or an example, not a file.
+            if _within(path, (*policy.write, policy.temporary)) or (len(path.parts) < 3 and not os.path.exists(path)):
                 continue
             if folder := policy.hides(path):
                 # Signoff's state and the user's checkout are hidden for good, and no setting should open them.

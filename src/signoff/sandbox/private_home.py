@@ -2,7 +2,7 @@
 
 import contextlib
 import os
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Mapping
 from pathlib import Path
 
 CACHES = (
@@ -13,9 +13,18 @@ CREDENTIALS = (
     *(".ssh", ".gnupg", ".aws", ".azure", ".kube", ".docker", ".config/gcloud", ".config/gh", ".git-credentials"),
     *(".pypirc", ".cargo/credentials.toml", ".password-store", ".local/share/keyrings", ".Xauthority"),
     *(".bash_history", ".zsh_history", ".mozilla", ".config/google-chrome", ".config/chromium"),
-    *(".codex/auth.json", ".claude/.credentials.json", ".gemini/oauth_creds.json", ".kimi-code/credentials"),
-    ".local/share/opencode/auth.json",
+    # Agents' whole folders: a token refresh replaces the file, and would take a mount over that file with it.
+    *(".codex", ".claude", ".claude.json", ".kimi-code", ".dsh", ".gemini", ".local/share/opencode"),
 )
+# Variables that move such a folder, and where it then lies below their value.
+_MOVED = {
+    **dict.fromkeys(
+        ("CODEX_HOME", "CLAUDE_CONFIG_DIR", "KIMI_CODE_HOME", "DSH_HOME", "GNUPGHOME", "GH_CONFIG_DIR"), ""
+    ),
+    "GEMINI_CLI_HOME": ".gemini",
+    "XDG_DATA_HOME": "opencode",
+    "XDG_CONFIG_HOME": "gh",
+}
 # Programs write these as they run, so a link to the user's read-only one would break them.
 _STATE = (
     ".local/state",
@@ -29,6 +38,11 @@ _STATE = (
 )
 # Large downloads that tests expect to find in the user's cache, and that no installer brings back.
 _DOWNLOADS = ("ms-playwright", "Cypress", "puppeteer")
+
+
+def credentials(real: Path, env: Mapping[str, str]) -> list[Path]:
+    moved = [real / env[name].removeprefix("~/") / below for name, below in _MOVED.items() if env.get(name)]
+    return [*(real / path for path in CREDENTIALS), *(path for path in moved if not real.is_relative_to(path))]
 
 
 def build(private: Path, real: Path, cache: Path, own: Iterable[str]) -> None:
