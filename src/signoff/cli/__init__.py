@@ -16,6 +16,8 @@ COMMANDS = {
     **dict.fromkeys(("say", "approve", "reject", "paste", "replan", "stop", "resume"), "steer"),
     "lessons": "lessons",
     "apply": "apply",
+    **dict.fromkeys(("checks", "init"), "checks"),
+    **dict.fromkeys(("verify", "gate"), "gate"),
     "doctor": "doctor",
     **dict.fromkeys(("serve", "hub"), "hub"),
 }

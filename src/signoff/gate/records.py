@@ -5,27 +5,65 @@ from typing import Literal
 from msgspec import Struct
 
 Verdict = Literal["stale", "failed", "pending", "passed"]
+Goal = Literal["verify", "build", "all"]
+Outcome = Literal["passed", "failed", "no-tests", "setup-fault", "stale", "cancelled"]
+ROOT = "."
+TIMEOUT = 1800.0
 
 
-class Check(Struct, frozen=True):
+class Check(Struct, frozen=True, omit_defaults=True, gc=False):
     id: str
     purpose: str
     argv: tuple[str, ...]
-    workspace: str = "."
+    workspace: str = ROOT
     automatic: bool = True
-    timeout: float = 1800
+    timeout: float = TIMEOUT
+    depends: tuple[str, ...] = ()
+    """Ids of the checks that must pass first."""
+    inputs: tuple[str, ...] = ()
+    variables: tuple[str, ...] = ()
+    junit: tuple[str, ...] = ()
+    source: str = ""
+    """The file that declares it."""
+    definition: str = ""
+    """What it does: a script or recipe with all that this calls. A change to it is a finding."""
+    tools: tuple[str, ...] = ()
+    """The programs that it may start."""
+    launcher: tuple[str, ...] = ()
+    """Goes before `argv` where a tool such as uv manages the environment."""
+    pinned: tuple[str, ...] = ()
+    """Runs this definition after `source` has changed; SOURCE stands for a copy of that file as it was."""
+    unittest: tuple[str, ...] = ()
+    """What runs the same tests where pytest is absent."""
+    covered_by: tuple[str, ...] = ()
+    """The checks that do its work, which is why it is not automatic."""
 
 
-class Tests(Struct, frozen=True):
+SOURCE = "{source}"
+
+
+class Diagnostic(Struct, frozen=True):
+    """Why the checks that were found may not be all."""
+
+    code: str
+    path: str
+    message: str
+    remedy: str
+
+    def __str__(self) -> str:
+        return f"{self.path}: {self.message} {self.remedy}"
+
+
+class Tests(Struct, frozen=True, gc=False):
     passed: int
     skipped: int
     failed: tuple[str, ...]
 
 
-class Receipt(Struct, frozen=True):
+class Receipt(Struct, frozen=True, gc=False):
     """Signoff's own record of one check on one snapshot."""
 
-    outcome: Literal["passed", "failed", "no-tests", "setup-fault"]
+    outcome: Outcome
     snapshot: str
     exit_code: int
     seconds: float
@@ -33,28 +71,54 @@ class Receipt(Struct, frozen=True):
     tests: Tests | None = None
     """None when only the exit code is known."""
     digest: str = ""
+    partial: bool = False
+    """It stopped early, so more may be wrong than the tests that it names."""
+    flaky: bool = False
+    """It failed on the same content before."""
+    sandboxed: bool = False
 
 
-class CheckResult(Struct, frozen=True):
+class CheckResult(Struct, frozen=True, gc=False):
     id: str
     purpose: str
     workspace: str
     status: str
-    """The receipt's outcome, or `accepted` when a person has accepted all that failed."""
+    """The receipt's outcome, or `accepted` when a person has accepted all that failed. With no receipt: `missing`,
+    `stale`, `running`, `waiting` (another caller runs it) or `blocked` (what it depends on did not pass)."""
     receipt: Receipt | None = None
+    reused: bool = False
+    """The receipt was there before this call."""
+
+    @property
+    def ok(self) -> bool:
+        return self.status in ("passed", "accepted")
+
+    @property
+    def facts(self) -> str:
+        """The receipt in a few words."""
+        if not (receipt := self.receipt):
+            return ""
+        parts = [f"exit {receipt.exit_code}" + ", no per-test results" * (self.purpose == "test")]
+        if tests := receipt.tests:
+            counts = {"passed": tests.passed, "failed": len(tests.failed), "skipped": tests.skipped}
+            parts = [f"{count} {word}" for word, count in counts.items() if count] or ["no tests"]
+        return ", ".join([*parts, f"{receipt.seconds:.1f} s", *["flaky: it failed before"] * receipt.flaky])
 
     @property
     def failures(self) -> tuple[str, ...]:
         """The names under which a person can accept what failed: its tests, or else the check itself."""
         if not self.receipt or self.receipt.outcome != "failed":
             return ()
-        return self.receipt.tests.failed if self.receipt.tests and self.receipt.tests.failed else (self.id,)
+        tests = self.receipt.tests.failed if self.receipt.tests else ()
+        return tests if tests and not self.receipt.partial else (*tests, self.id)
 
 
 class Finding(Struct, frozen=True):
     code: str
     path: str
     message: str
+    id: str = ""
+    """Bound to the content in question, so that accepting it accepts nothing else."""
 
 
 class Reason(Struct, frozen=True):
@@ -67,6 +131,11 @@ class Report(Struct, frozen=True):
     reasons: tuple[Reason, ...] = ()
     checks: tuple[CheckResult, ...] = ()
     findings: tuple[Finding, ...] = ()
+    diagnostics: tuple[Diagnostic, ...] = ()
+    next: str = ""
+    """What to do about it."""
+    base: str | None = None
+    snapshot: str = ""
 
     @property
     def failures(self) -> tuple[str, ...]:
@@ -78,6 +147,24 @@ class Report(Struct, frozen=True):
 
     def digest(self) -> str:
         """What an agent needs in order to mend the change."""
-        failed = (check for check in self.checks if check.status == "failed")
-        parts = [f"{check.id} failed:\n{check.receipt.digest}" for check in failed if check.receipt]
-        return "\n\n".join([*parts, *(f"{finding.path}: {finding.message}" for finding in self.findings)])
+        wrong = [(c, c.receipt) for c in self.checks if c.receipt and c.status in ("failed", "stale", "no-tests")]
+        parts = [
+            f"{check.id} {'failed' if check.status == 'failed' else 'does not count'}:\n{receipt.digest}"
+            for check, receipt in wrong[:_DIGESTS]
+        ]
+        if rest := wrong[_DIGESTS:]:
+            parts.append(f"These did not pass either: {listed([check.id for check, _ in rest], 20)}")
+        return "\n\n".join([*parts, *map(str, self.diagnostics), *(f"{f.path}: {f.message}" for f in self.findings)])
+
+
+_DIGESTS = 5
+
+
+def listed(names: list[str], limit: int = 5) -> str:
+    more = f" and {len(names) - limit} more" if len(names) > limit else ""
+    return printable(", ".join(names[:limit])) + more
+
+
+def printable(path: str) -> str:
+    """JSON cannot hold a name that is not Unicode."""
+    return path.encode(errors="backslashreplace").decode()

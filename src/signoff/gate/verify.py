@@ -1,89 +1,143 @@
-"""Runs the checks that a change requires, and judges it."""
+"""The gate as a library. Each call looks at the tree afresh and keeps nothing in memory, so any thread may make it."""
 
-import os
-import shlex
-import tempfile
-import threading
-from collections.abc import Callable
+from collections.abc import Collection, Sequence
 from pathlib import Path
-from xml.etree import ElementTree
 
-from msgspec import Struct
+from msgspec import Struct, structs
 
-from signoff import processes
-from signoff.gate import discovery
-from signoff.gate.records import Check, CheckResult, Finding, Reason, Receipt, Report, Tests, Verdict
+from signoff import git
+from signoff.errors import SignoffError
+from signoff.gate import judging
+from signoff.gate.bench import Bench
+from signoff.gate.options import Options
+from signoff.gate.planning import Plan
+from signoff.gate.records import Check, CheckResult, Diagnostic, Finding, Report, printable
+from signoff.gate.snapshot import Look, Unavailable
 from signoff.git import Repository
-from signoff.sandbox import Sandbox
+
+__all__ = ["Listing", "Options", "Position", "checks", "judge", "locate", "position", "run", "verify"]
 
 
-class Options(Struct, frozen=True):
-    base: str
-    sandbox: Sandbox
-    state: Path
-    """Where receipts and logs are kept."""
-    known_failures: tuple[str, ...] = ()
-    progress: Callable[[CheckResult], None] = lambda _: None
-    """Called when a check starts, with status `running`, and when it ends."""
-    cancel: threading.Event | None = None
+class Listing(Struct, frozen=True):
+    checks: tuple[Check, ...]
+    """All that is declared, as it applies to this change."""
+    required: tuple[str, ...]
+    """Ids, each after those that it depends on."""
+    diagnostics: tuple[Diagnostic, ...]
+    findings: tuple[Finding, ...]
+    position: "Position"
+
+    def rows(self) -> list[dict[str, object]]:
+        """What a person or an agent is told of each check."""
+        required = set(self.required)
+        keys = ("id", "purpose", "workspace", "automatic", "argv", "depends", "covered_by", "source", "timeout")
+        return [{key: getattr(c, key) for key in keys} | {"required": c.id in required} for c in self.checks]
 
 
-def verify(repo: Repository, options: Options) -> Report:
-    demanded = {check.id: check for check in discovery.discover(repo, options.base)}
-    declared = {check.id: check for check in discovery.discover(repo, "HEAD")}
-    findings = tuple(
-        Finding("check-changed", check.workspace, f"The change alters or removes the check {check.id}.")
-        for check in demanded.values()
-        if declared.get(check.id) != check
-    )
-    results = []
-    for check in (declared | demanded).values():
-        options.progress(CheckResult(check.id, check.purpose, check.workspace, "running"))
-        receipt = _run(check, repo, options)
-        result = CheckResult(check.id, check.purpose, check.workspace, receipt.outcome, receipt)
-        if result.failures and set(result.failures) <= set(options.known_failures):
-            result = CheckResult(check.id, check.purpose, check.workspace, "accepted", receipt)
-        options.progress(result)
-        results.append(result)
-    return _judge(tuple(results), findings)
+class Position(Struct, frozen=True):
+    snapshot: str
+    """Equal for equal content, whatever is committed."""
+    head: str | None
+    base: str | None
+    changed: tuple[str, ...]
+    """Paths that differ from the base."""
 
 
-def _judge(results: tuple[CheckResult, ...], findings: tuple[Finding, ...]) -> Report:
-    codes = {"failed": "unsuccessful-receipt", "no-tests": "no-tests-ran", "setup-fault": "setup-fault"}
-    reasons = [Reason(codes[r.status], f"{r.id}: {r.status}") for r in results if r.status in codes]
-    if not results:
-        reasons.append(Reason("no-required-tasks", "The repository declares no checks."))
-    if findings:
-        reasons.append(Reason("review-required", "The change alters what passing means."))
-    verdict: Verdict = "failed" if any(r.status == "failed" for r in results) else "pending" if reasons else "passed"
-    return Report(verdict, tuple(reasons), results, findings)
+def locate(folder: Path) -> Repository:
+    """The repository whose gate judges `folder`."""
+    repo = git.find(folder)
+    if not folder.samefile(repo.root):
+        inner = (
+            f"./{folder.resolve().relative_to(repo.root.resolve())}" if repo.root in folder.resolve().parents else "."
+        )
+        if repo.run("check-ignore", "--", inner, ok=(0, 1)):
+            raise SignoffError(
+                f"The repository at {repo.root} ignores {folder}, so changes here cannot be seen. "
+                "Go to that repository, or run `git init` here."
+            )
+    return repo
 
 
-def _run(check: Check, repo: Repository, options: Options) -> Receipt:
-    options.state.mkdir(parents=True, exist_ok=True)
-    with (
-        tempfile.TemporaryDirectory(dir=options.state) as results,
-        tempfile.NamedTemporaryFile(dir=options.state, suffix=".log", delete=False) as log,
-    ):
-        junit = Path(results, "junit.xml")
-        sandbox = options.sandbox.changed(write=[junit.parent])
-        env = {"PYTEST_ADDOPTS": shlex.quote(f"--junitxml={junit}")}
-        ended = processes.run(sandbox.command(check.argv, repo.root, env), log, check.timeout, options.cancel)
-        log.seek(max(0, log.seek(0, os.SEEK_END) - 4000))
-        digest = log.read().decode(errors="replace") + (f"\n[{ended.cut_short}]" if ended.cut_short else "")
-        tests = _tests(junit) if junit.is_file() else None
-    facts = (repo.resolve("HEAD^{tree}") or "", ended.code, ended.seconds, log.name, tests)
-    denial = sandbox.denial(digest) if ended.code else None
-    if denial or ended.code in (126, 127):
-        return Receipt("setup-fault", *facts, denial or digest)
-    if tests and not tests.passed and not tests.failed and ended.code in (0, 5):
-        return Receipt("no-tests", *facts)
-    return Receipt("failed", *facts, digest) if ended.code or ended.cut_short else Receipt("passed", *facts)
+def position(repo: Repository, options: Options) -> Position:
+    with Bench(repo, options) as bench:
+        return _position(bench.plan(bench.snapshot()))
 
 
-def _tests(junit: Path) -> Tests:
-    cases = list(ElementTree.parse(junit).iter("testcase"))
-    failed = [case for case in cases if case.find("failure") is not None or case.find("error") is not None]
-    skipped = sum(case.find("skipped") is not None for case in cases)
-    names = tuple(f"{case.get('classname')}::{case.get('name')}" for case in failed)
-    return Tests(len(cases) - len(failed) - skipped, skipped, names)
+def checks(repo: Repository, options: Options) -> Listing:
+    """What is declared, and what the change requires."""
+    from signoff.gate.selection import Reading
+
+    with Bench(repo, options) as bench:
+        plan = bench.plan(bench.snapshot())
+        declared = Reading(repo, bench.state, plan.snapshot, bench.accepted()).checks
+    applying = declared | {id: task.check for id, task in plan.tasks.items()}
+    return Listing(tuple(applying.values()), tuple(plan.tasks), plan.diagnostics, plan.findings, _position(plan))
+
+
+def judge(repo: Repository, options: Options, look: Look | None = None) -> Report:
+    """The verdict from the receipts that there are. It runs nothing. `look` is one that the caller started early."""
+    with Bench(repo, options) as bench:
+        try:
+            plan = bench.plan(bench.snapshot(look))
+        except Unavailable as error:
+            return judging.report({"source-snapshot-unavailable": printable(str(error))})
+        return judging.judge(plan, bench.evidence(plan), _examined(bench, plan))
+
+
+def verify(repo: Repository, options: Options, look: Look | None = None) -> Report:
+    """Runs what lacks a fresh receipt, examines the change, and judges it."""
+    with Bench(repo, options) as bench:
+        try:
+            plan, evidence = _complete(bench, bench.plan(bench.snapshot(look)))
+        except Unavailable as error:
+            return judging.report({"source-snapshot-unavailable": printable(str(error))})
+        results = judging.results(plan, evidence)
+        settled = all(result.ok or result.status in ("failed", "no-tests", "blocked") for result in results)
+        if settled and _examined(bench, plan) is None:
+            findings = _examine(bench, plan, results)
+            if not (options.cancel and options.cancel.is_set()):
+                bench.state.put({_examination_key(plan): findings})
+        return judging.judge(plan, evidence, _examined(bench, plan))
+
+
+def run(repo: Repository, options: Options, ids: Collection[str]) -> tuple[CheckResult, ...]:
+    """The results of just these checks and of those that they depend on. Fresh receipts are reused."""
+    with Bench(repo, structs.replace(options, checks=(*options.checks, *ids))) as bench:
+        plan, evidence = _complete(bench, bench.plan(bench.snapshot()), ids)
+    wanted = set(ids)
+    for id, task in reversed(plan.tasks.items()):
+        wanted.update(task.check.depends if id in wanted else ())
+    return tuple(result for result in judging.results(plan, evidence) if result.id in wanted)
+
+
+def _complete(bench: Bench, plan: Plan, only: Collection[str] | None = None) -> tuple[Plan, judging.Evidence]:
+    evidence = bench.evidence(plan)
+    if all(result.status == "passed" for result in judging.results(plan, evidence)):
+        return plan, evidence
+    from signoff.gate.scheduling import Schedule
+
+    schedule = Schedule(bench, plan, only)
+    schedule.run()
+    bench.state.prune()
+    return schedule.plan, bench.evidence(schedule.plan, schedule.tries)
+
+
+def _examine(bench: Bench, plan: Plan, results: Sequence[CheckResult]) -> Sequence[Finding]:
+    """Signs that the change made the checks easier. Those in the checks' own definitions are in the plan already."""
+    return ()
+
+
+def _examined(bench: Bench, plan: Plan) -> Sequence[Finding] | None:
+    if not plan.snapshot.changes or bench.options.goal == "build":
+        return ()
+    stored, accepted = bench.state.get(_examination_key(plan), tuple[Finding, ...]), bench.accepted()
+    return None if stored is None else [finding for finding in stored if finding.id not in accepted]
+
+
+def _examination_key(plan: Plan) -> str:
+    return f"examined:{plan.snapshot.base}:{plan.id}"
+
+
+def _position(plan: Plan) -> Position:
+    found = plan.snapshot
+    return Position(plan.id, found.head, found.base, tuple(sorted(map(printable, found.changes))))

@@ -1,0 +1,59 @@
+"""One call's access to a working tree and to the receipts."""
+
+from collections.abc import Collection, Sequence
+
+from msgspec import structs
+
+from signoff.gate import planning
+from signoff.gate.judging import Evidence, Past
+from signoff.gate.options import Options
+from signoff.gate.planning import Plan, Task
+from signoff.gate.records import Receipt
+from signoff.gate.snapshot import Look, Snapshot, take
+from signoff.gate.state import State, folder_for, place
+from signoff.git import Repository
+
+
+class Bench:
+    def __init__(self, repo: Repository, options: Options) -> None:
+        self.repo, self.options = repo, options
+        self.state = State(options.state or folder_for(repo))
+        self.place = place(repo)
+
+    def __enter__(self) -> "Bench":
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.state.close()
+
+    def accepted(self) -> frozenset[str]:
+        """Ids of the findings that have been cleared."""
+        return frozenset(self.options.accepted)
+
+    def snapshot(self, look: Look | None = None) -> Snapshot:
+        return take(self.repo, self.state, self.options.base, look)
+
+    def plan(self, seen: Snapshot) -> Plan:
+        # Within one call the base stays put, whatever is committed meanwhile.
+        self.options = structs.replace(self.options, base=seen.base)
+        return planning.make(self.repo, self.state, self.options, seen, self.accepted())
+
+    def receipts(self, tasks: Collection[Task]) -> dict[str, Receipt]:
+        """By the check's id."""
+        found = self.state.many([task.key for task in tasks], Receipt)
+        return {task.check.id: found[task.key] for task in tasks if task.key in found}
+
+    def past(self, ids: Sequence[str]) -> dict[str, Past]:
+        prefix = f"past:{self.place}:"
+        return {key[len(prefix) :]: past for key, past in self.state.many([prefix + id for id in ids], Past).items()}
+
+    def record(self, task: Task, receipt: Receipt) -> None:
+        past = Past(task.command, task.content, receipt.outcome == "failed", receipt.seconds)
+        self.state.put({task.key: receipt, f"past:{self.place}:{task.check.id}": past})
+
+    def evidence(self, plan: Plan, fresh: Collection[str] = ()) -> Evidence:
+        # In this order, a check that ends meanwhile is seen in one or the other.
+        claimed = self.state.claimed()
+        receipts = self.receipts(plan.tasks.values())
+        lacking = [id for id in plan.tasks if id not in receipts]
+        return Evidence(receipts, self.past(lacking), {id for id in lacking if plan.tasks[id].key in claimed}, fresh)

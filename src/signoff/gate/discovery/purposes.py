@@ -1,0 +1,61 @@
+"""What a script, target or recipe is for, and whether it may run without being named."""
+
+import re
+from collections.abc import Mapping
+
+CHECKING = ("test", "lint", "typecheck")
+_BY_NAME = {
+    "deploy": "deploy publish release upload push prepublish prepublishonly version",
+    "clean": "clean distclean reset purge",
+    "watch": "watch",
+    "serve": "serve server dev start preview ui debug storybook",
+    "fix": "fix write update upgrade",
+    "format": "format fmt prettier",
+    "typecheck": "typecheck types type tsc mypy pyright typing typechecks",
+    "lint": "lint eslint ruff clippy vet flake8 pylint stylelint",
+    "test": "test tests pytest unittest unittests unit jest vitest",
+    "build": "build compile",
+}
+_REST = r"[^\n;&|]*"
+_BY_TEXT = {
+    "deploy": rf"\b(npm|pnpm|yarn|cargo|uv|poetry|hatch|changeset) publish\b(?!{_REST}--dry-run)|\btwine upload"
+    r"|\b(git|docker) push|\bkubectl apply|\bterraform apply|\b(wrangler|vercel|netlify|firebase|gh-deploy) deploy",
+    "clean": r"\bgit (clean|reset|checkout|stash)\b",
+    "watch": rf"--watch(All)?\b(?![= ]false)|\b(nodemon|watchexec|ptw|cargo watch|vitest (watch|dev))\b"
+    rf"|\b(tsc|mocha|rollup|vitest)\b{_REST} -w\b",
+    "serve": r"\b(vite|next|nuxt|astro|webpack) (dev|serve|start|preview)\b|\brunserver\b|\bcypress open|--ui\b",
+    "fix": rf"--fix\b(?![-=](dry|false))|--apply\b|--update-?[sS]napshots?\b|--snapshot-update|\bpre-commit run"
+    rf"|\b(jest|vitest)\b{_REST} (-u|--update)\b",
+    "format": rf"--write\b|\b(prettier|gofmt|goimports|gofumpt)\b{_REST} -\w?w\b|\bgo fmt\b"
+    rf"|(?:^|[;&|]\s*|run |-m |/)(black|isort|ruff format|cargo fmt|dprint fmt|deno fmt)\b(?!{_REST}(--check|--diff))",
+}
+_RUNNER = r"\b(pytest|unittest|jest|vitest|mocha|ava|tox|--test|(go|cargo|npm|pnpm|yarn|bun)( run)? test)\b"
+_PLAIN = {"test", "tests", "lint", "typecheck", "type-check", "check-types", "build", "check"}
+_SPECIAL = r"e2e|integration|cov|bench|perf|browser|docker|staged|smoke|live|slow|all|ci$|^(pre|post|_|install|setup)"
+
+
+def purpose(name: str, text: str) -> str:
+    words = set(re.split(r"[^a-z0-9]+", name.lower()))
+    named = next((kind for kind, names in _BY_NAME.items() if words.intersection(names.split())), None)
+    if named == "format" and (words & {"check", "lint", "test"} or re.search(r"--check\b|--list-different", text)):
+        named = "lint"
+    if not named and "check" in words:
+        named = "test" if re.search(_RUNNER, text) else "lint"
+    if named not in (*CHECKING, "build"):
+        return named or "other"
+    return next((kind for kind, pattern in _BY_TEXT.items() if re.search(pattern, text, re.MULTILINE)), named)
+
+
+def automatic(purposes: Mapping[str, str]) -> set[str]:
+    """Of one manifest's names: the plain ones, and variants such as `test:unit` where the purpose has no plain one."""
+    usable = {name: kind for name, kind in purposes.items() if kind in (*CHECKING, "build")}
+    plain = {name for name in usable if name.lower() in _PLAIN}
+    served = {"build", *(usable[name] for name in plain if name != "check")}
+    rest = (name for name, kind in usable.items() if kind not in served or re.search("format|fmt|prettier", name))
+    return plain | {name for name in rest if not re.search(_SPECIAL, name.lower())}
+
+
+def tools(text: str) -> tuple[str, ...]:
+    """The words of shell text that stand where a program would."""
+    words = re.findall(r"""(?:^|[;&|(]|\brun |\bexec )[ \t@+-]*(?:\w+=\S* +)*["']?([\w./+-]+)""", text, re.MULTILINE)
+    return tuple(dict.fromkeys(word for word in words if word[0] == "/" or "/" not in word))

@@ -1,0 +1,75 @@
+"""What Makefiles and justfiles have in common: named recipes with prerequisites, and variables."""
+
+import re
+from collections.abc import Callable, Iterable
+
+from signoff.gate.discovery import purposes
+from signoff.gate.discovery.survey import Survey, reached
+from signoff.gate.records import SOURCE, Check
+
+_EXPANSIONS = 4
+_LONGEST = 100_000
+
+
+class Recipe:
+    def __init__(self) -> None:
+        self.needs: list[str] = []
+        self.lines: list[str] = []
+        self.context: list[str] = []
+        """Its heading, and whatever else decides what it does."""
+        self.manual = False
+        """It needs arguments or an answer."""
+
+
+class Book:
+    def __init__(self, tool: str, source: str, reference: str) -> None:
+        """`reference` matches the use of a variable, with its name as the group."""
+        self.tool, self.source, self.reference = tool, source, re.compile(reference)
+        self.recipes: dict[str, Recipe] = {}
+        self.variables: dict[str, list[str]] = {}
+        self.settings: list[str] = []
+        """Lines that bear on every recipe."""
+
+    def add_to(self, survey: Survey, names: Iterable[str], pinned: tuple[str, ...]) -> None:
+        """`pinned` are the options that go with a file in another place."""
+        closures = {name: [self.recipes[step] for step in reached(name, self._steps)] for name in names}
+        texts = {name: self._expanded("\n".join(t for r in rs for t in r.lines)) for name, rs in closures.items()}
+        kinds = {name: purposes.purpose(name, text) for name, text in texts.items()}
+        automatic = purposes.automatic({name: kind for name, kind in kinds.items() if not self.recipes[name].manual})
+        for name, recipes in closures.items():
+            lines = [*self.settings, *(line for recipe in recipes for line in (*recipe.context, *recipe.lines))]
+            definition = "\n".join([*lines, *self._assignments("\n".join(lines))])
+            check = Check(
+                f"{self.tool}:{name}",
+                kinds[name],
+                (self.tool, name),
+                automatic=name in automatic,
+                source=self.source,
+                definition=definition,
+                tools=(self.tool, *purposes.tools(texts[name])),
+                pinned=(self.tool, *pinned, SOURCE, name),
+            )
+            # The names of the prerequisites stand as calls, so that they are seen not to need a run of their own.
+            calls = "".join(f"\n{self.tool} {need}" for recipe in recipes for need in recipe.needs)
+            survey.add(check, texts[name] + calls)
+            if not recipes[0].lines:
+                survey.parts[check.id] = [f"{self.tool}:{need}" for need in recipes[0].needs]
+
+    def _steps(self, name: str) -> list[str]:
+        recipe = self.recipes[name]
+        calls = re.findall(rf"\b{self.tool} ([^;&|\n]*)", self._expanded("\n".join(recipe.lines)))
+        words = self._expanded(" ".join([*recipe.needs, *(call for call in calls if "-C" not in call)])).split()
+        return [word for word in words if word in self.recipes]
+
+    def _expanded(self, text: str) -> str:
+        value: Callable[[re.Match[str]], str] = lambda use: self.variables.get(use[1], [use[0]])[-1]  # noqa: E731
+        for _ in range(_EXPANSIONS):
+            text = self.reference.sub(value, text)[:_LONGEST]
+        return text
+
+    def _assignments(self, text: str) -> list[str]:
+        def used(name: str) -> list[str]:
+            words = re.findall(r"[\w.-]+", " ".join(self.variables[name]) if name else text)
+            return [word for word in words if word in self.variables]
+
+        return [f"{name} = {value}" for name in reached("", used)[1:] for value in self.variables[name]]

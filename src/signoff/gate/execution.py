@@ -1,0 +1,173 @@
+"""Runs one check in one tree, and writes down what happened."""
+
+import contextlib
+import os
+import re
+import threading
+from collections.abc import Collection
+from pathlib import Path
+from typing import NamedTuple
+
+import msgspec
+
+from signoff import processes
+from signoff.gate import runners
+from signoff.gate.records import SOURCE, Check, Outcome, Receipt, Tests, listed, printable
+from signoff.gate.runners import Results
+from signoff.gate.toolchain import Toolchain
+from signoff.sandbox import Sandbox
+
+_RESULTS = "results.json"
+_TAIL_BYTES, _TAIL_LINES, _TAIL_LENGTH, _CASES = 20_000, 30, 2500, 5
+_ESCAPES = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]|\r(?=\n)")
+_NOT_FOUND = re.compile(
+    r"([\w./+-]+): (?:command )?not found|(?:Failed to spawn: `|[Cc]ommand not found: )([\w.+-]+)"
+    r"|^g?make(?:\[\d+\])?: ([\w./+-]+): No such file",
+    re.MULTILINE,
+)
+_NOT_INSTALLED = re.compile(
+    r"^\S*python[\d.]*: No module named (pytest|mypy|ruff|pyright|tox|nox|coverage|flake8|pylint|black)$"
+    r"|^error: (?:no such command: `|'cargo-)(clippy|fmt|nextest)|^pyenv: (\S+): command not found",
+    re.MULTILINE,
+)
+
+
+class Site(NamedTuple):
+    """Where a check runs."""
+
+    root: Path
+    sandbox: Sandbox
+    toolchain: Toolchain
+    """Of that root and that sandbox."""
+    syncs: bool = False
+    """Whether uv may bring an existing environment up to the lockfile."""
+
+
+def run(
+    check: Check,
+    site: Site,
+    folder: Path,
+    *,
+    snapshot: str = "",
+    source: bytes = b"",
+    cancel: threading.Event | None = None,
+    only: Collection[Path] | None = None,
+    thorough: bool = False,
+) -> Receipt:
+    """`folder` is new, and keeps the log. `source` is the base's `check.source`, for a command that names SOURCE."""
+    cwd, scratch, log = site.root / check.workspace, folder / "results", folder / "output.log"
+    scratch.mkdir()
+    box = site.sandbox.changed(write=[scratch], env=_variables(check, site))
+    argv = [str(scratch / "source") if word == SOURCE else word for word in _command(check, site)]
+    if SOURCE in check.argv:
+        (scratch / "source").write_bytes(source)
+    tested = check.purpose == "test" or bool(check.junit)
+    with open(log, "w+b") as output:
+        if fault := _obstacle(check, site, argv[0]):
+            output.write(f"{fault[1]}\n".encode(errors="replace"))
+            return Receipt(fault[0], snapshot, 127, 0, printable(str(log)), None, fault[1])
+        added = runners.prepare(scratch, box.env, only=only, thorough=thorough) if tested else {}
+        ended = processes.run(box.command(argv, cwd, added), output, check.timeout, cancel)
+        output.seek(max(0, output.seek(0, os.SEEK_END) - _TAIL_BYTES))
+        tail = _ESCAPES.sub("", output.read().decode(errors="replace"))
+    found = runners.read(scratch, site.root, cwd, check.argv, junit=check.junit) if tested else None
+    if found:
+        (folder / _RESULTS).write_bytes(msgspec.json.encode(found))
+    tests = Tests(len(found.ids("passed")), len(found.ids("skipped")), found.ids("failed")) if found else None
+    outcome, cause = _outcome(check, site, box, ended, found, tail)
+    digest = "" if outcome == "passed" else _digest(cause, found, tail, log)
+    partial = bool(ended.cut_short or (found and found.missing))
+    facts = (snapshot, ended.code, ended.seconds, printable(str(log)), tests, digest, partial)
+    return Receipt(outcome, *facts, sandboxed=bool(box.policy))
+
+
+def results(receipt: Receipt) -> Results | None:
+    """Each test's result; None when only the exit code is known."""
+    with contextlib.suppress(FileNotFoundError):
+        return msgspec.json.decode(Path(receipt.log).with_name(_RESULTS).read_bytes(), type=Results)
+    return None
+
+
+def _variables(check: Check, site: Site) -> dict[str, str]:
+    env, folders = site.sandbox.env, site.toolchain.folders(check.workspace)
+    variables = {"PATH": os.pathsep.join([*folders, env.get("PATH", os.defpath)])}
+    if venv := _venv(check, site):
+        variables["VIRTUAL_ENV"] = venv
+    if check.id.startswith("python") and check.definition in ("pytest", "unittest"):
+        # As with `python -m pytest`. An installed build of the project must not stand in for its source.
+        cwd = site.root / check.workspace
+        sources = [cwd / "src"] * ((cwd / "src").is_dir() and not (cwd / "src/__init__.py").exists())
+        variables["PYTHONPATH"] = os.pathsep.join(filter(None, [*map(str, (*sources, cwd)), env.get("PYTHONPATH")]))
+    return variables
+
+
+def _venv(check: Check, site: Site) -> str | None:
+    folders = site.toolchain.folders(check.workspace)
+    return next((folder.removesuffix("/bin") for folder in folders if folder.endswith("/bin")), None)
+
+
+def _command(check: Check, site: Site) -> tuple[str, ...]:
+    if check.launcher and site.toolchain.find(check.launcher[0], check.workspace):
+        venv = _venv(check, site)
+        if not venv or (site.syncs and check.launcher[0] == "uv" and venv.endswith("/.venv")):
+            return (*check.launcher, *check.argv)
+    return check.argv
+
+
+def _obstacle(check: Check, site: Site, program: str) -> tuple[Outcome, str] | None:
+    cwd = site.root / check.workspace
+    if not cwd.is_dir() or not cwd.resolve().is_relative_to(site.root.resolve()):
+        return "failed", f"Its workspace, {check.workspace}, is not a folder of the repository."
+    if "/" not in program and not site.toolchain.find(program, check.workspace):
+        return "setup-fault", _install(program)
+    return None
+
+
+def _install(tool: str) -> str:
+    return f"{tool} is not installed, or not on the PATH. Install the project's tools and dependencies."
+
+
+def _outcome(
+    check: Check, site: Site, box: Sandbox, ended: processes.Exit, found: Results | None, tail: str
+) -> tuple[Outcome, str]:
+    """Output can turn a failure into a fault of the set-up, but never into a pass."""
+    if ended.cut_short == "cancelled":
+        return "cancelled", "It was cancelled."
+    if ended.cut_short:
+        return "failed", f"It was stopped at its timeout of {check.timeout:g} s."
+    if ended.code and (denial := box.denial(tail)):
+        return "setup-fault", denial
+    if found and found.ids("failed"):
+        return "failed", "" if ended.code else "Tests failed, although the command's exit status is 0."
+    if ended.code and (tool := _missing_tool(check, site, tail)):
+        return "setup-fault", _install(tool)
+    if ended.code in (126, 127):
+        return "setup-fault", "A program that it needs is missing, or cannot be run."
+    # pytest and unittest exit with 5 when they find no test.
+    if found and not found.missing and not found.ids("passed") and ended.code in (0, 5):
+        return "no-tests", "No test ran."
+    if found and found.missing and not ended.code:
+        return "failed", f"The exit status is 0, but {found.missing}."
+    return ("failed", f"The exit status is {ended.code}.") if ended.code else ("passed", "")
+
+
+def _missing_tool(check: Check, site: Site, tail: str) -> str | None:
+    if found := _NOT_INSTALLED.search(tail):
+        return found[found.lastindex or 0]
+    named = (found[found.lastindex or 0] for found in _NOT_FOUND.finditer(tail))
+    absent = (tool for tool in named if not site.toolchain.find(tool, check.workspace))
+    return next((tool for tool in absent if tool in check.tools or (tool in check.definition and "bin/" in tool)), None)
+
+
+def _digest(cause: str, found: Results | None, tail: str, log: Path) -> str:
+    failed = [case for case in found.cases if case.status == "failed"] if found else []
+    lines = [cause] if cause else []
+    for case in failed[:_CASES]:
+        place = f" ({case.file}:{case.line})" if case.file and case.line else ""
+        message = _ESCAPES.sub("", case.message).strip()[:500].splitlines()[:10]
+        lines += [f"{case.id[:300]}{place}", *(f"    {line}" for line in message)]
+    if rest := failed[_CASES:]:
+        lines.append(f"Also: {listed([case.id[:300] for case in rest], 10)}")
+    if not failed or not all(case.message and not case.group for case in failed[:_CASES]):
+        lines.append("\n".join(tail.strip().splitlines()[-_TAIL_LINES:])[-_TAIL_LENGTH:])
+    return printable("\n".join([*filter(None, lines), f"Whole log: {log}"]))

@@ -1,0 +1,246 @@
+"""Runs the checks that lack a receipt: in dependency order, side by side, likely failures first."""
+
+import contextlib
+import os
+import queue
+import threading
+from collections import Counter
+from collections.abc import Collection, Iterator
+from typing import NamedTuple
+
+from msgspec import structs
+
+from signoff.gate import execution, judging, leftovers
+from signoff.gate.bench import Bench
+from signoff.gate.planning import Plan, Task
+from signoff.gate.records import SOURCE, CheckResult, Receipt, listed
+from signoff.gate.snapshot import Snapshot
+from signoff.gate.state import Claim
+from signoff.gate.tree import Commit, Tree
+from signoff.sandbox import Sandbox
+
+_POLL = 0.05
+_TRIES = 2
+"""A check runs again when, meanwhile, files appeared or packages were installed: that may have been its own doing."""
+
+
+class _Job(NamedTuple):
+    task: Task
+    plan: Plan
+    claim: Claim
+    thread: threading.Thread
+
+
+class Schedule:
+    def __init__(self, bench: Bench, plan: Plan, only: Collection[str] | None = None) -> None:
+        """`only` are the ids to run, with what they depend on; None is all of the plan."""
+        self.plan = plan
+        """Kept up to date with the working tree."""
+        self.tries: Counter[str] = Counter()
+        self._bench, self._options, self._only = bench, bench.options, only
+        self._sandbox = bench.options.sandbox or Sandbox(bench.repo.env)
+        self._receipts = bench.receipts(plan.tasks.values())
+        self._past = bench.past(list(plan.tasks))
+        self._jobs: dict[str, _Job] = {}
+        self._ended: queue.SimpleQueue[tuple[str, Receipt | BaseException]] = queue.SimpleQueue()
+        self._stop = threading.Event()
+        self._final: set[str] = set()
+        self._awaited: set[str] = set()
+        self._built: set[str] = set()
+        self._unbuilt: set[str] = set()
+        self._swept: Snapshot | None = None
+
+    def run(self) -> None:
+        try:
+            while self._start() or self._jobs:
+                if ended := self._collect():
+                    self._settle(ended)
+        finally:
+            self._stop.set()
+            for job in self._jobs.values():
+                job.thread.join()
+                job.claim.release()
+
+    def _start(self) -> bool:
+        """Starts what can start, and says whether another caller's check is awaited."""
+        if self._options.cancel and self._options.cancel.is_set():
+            self._stop.set()
+            return False
+        waiting, limit = False, self._options.jobs or os.cpu_count() or 1
+        for task in self._ready() if len(self._jobs) < limit else ():
+            id = task.check.id
+            if any(_clash(task, job.task) for job in self._jobs.values()):
+                continue
+            if not (claim := self._bench.state.claim(task.key)):
+                waiting = True
+                if id not in self._awaited:
+                    self._awaited.add(id)
+                    self._tell(task, "waiting")
+                continue
+            if (receipt := self._bench.receipts([task]).get(id)) and receipt != self._receipts.get(id):
+                claim.release()  # Another caller has made it meanwhile.
+                self._receipts[id] = receipt
+                self._unbuilt.discard(id)
+                self._final.update([id] * (receipt.outcome == "failed"))
+                self._options.progress(judging.result(task, receipt, self.plan.known_failures, reused=True))
+                return self._start() or True
+            self._launch(task, claim)
+            if len(self._jobs) == limit:
+                break
+        return waiting
+
+    def _ready(self) -> list[Task]:
+        tasks, wanted = self.plan.tasks, set(self.plan.tasks if self._only is None else self._only)
+        due: set[str] = set()
+        for id, task in reversed(tasks.items()):
+            if id in wanted:
+                wanted.update(task.check.depends)
+                if id in self._jobs or self._is_due(id):
+                    due.add(id)
+                    self._unbuilt.update(need for need in task.check.depends if self._lacks_output(need))
+
+        def is_met(id: str) -> bool:
+            receipt = self._receipts.get(id)
+            return bool(
+                receipt and id not in due and judging.result(tasks[id], receipt, self.plan.known_failures, True).ok
+            )
+
+        def urgency(task: Task) -> tuple[bool, bool, float]:
+            past = self._past.get(task.check.id)
+            return not (past and past.failed), not task.near, past.seconds if past else task.check.purpose == "test"
+
+        idle = (task for id, task in tasks.items() if id in due and id not in self._jobs)
+        return sorted((t for t in idle if all(is_met(need) for need in t.check.depends if need in tasks)), key=urgency)
+
+    def _is_due(self, id: str) -> bool:
+        if id in self._final or self.tries[id] >= _TRIES:
+            return False
+        if id in self._unbuilt or not (receipt := self._receipts.get(id)):
+            return True
+        if self.tries[id] or receipt.outcome == "passed":
+            return False
+        # A failure under other limits may have been their fault.
+        again = self._options.rerun or receipt.sandboxed != bool(self._sandbox.policy)
+        return again or receipt.outcome not in ("failed", "no-tests")
+
+    def _lacks_output(self, id: str) -> bool:
+        """A receipt says that a build worked, not that its output is what lies in the tree now."""
+        task, receipt = self.plan.tasks.get(id), self._receipts.get(id)
+        if not task or not receipt or receipt.outcome != "passed" or id in self._built or id in self._jobs:
+            return False
+        self._built.add(id)
+        return self._bench.state.get(self._output_key(id), str) != self._output(task)
+
+    def _output_key(self, id: str) -> str:
+        return f"output:{self._bench.place}:{id}"
+
+    def _output(self, task: Task) -> str:
+        builds = task.check.purpose not in ("test", "lint")
+        return task.key + (leftovers.outputs(self._bench, task.check.workspace) if builds else "")
+
+    def _launch(self, task: Task, claim: Claim) -> None:
+        repo, plan, check = self._bench.repo, self.plan, task.check
+        if self._swept != plan.snapshot:
+            leftovers.outdate_caches(self._bench, plan)
+            self._swept = plan.snapshot
+        with contextlib.closing(Commit(repo, plan.snapshot.base)) as commit:
+            source = Tree(commit).read(check.source) if SOURCE in check.argv else b""
+        site = execution.Site(repo.root, self._sandbox, plan.toolchain, repo.trusted and not self._sandbox.policy)
+        folder = self._bench.state.new_folder()
+
+        def work() -> None:
+            try:
+                receipt = execution.run(check, site, folder, snapshot=plan.id, source=source, cancel=self._stop)
+                self._ended.put((check.id, receipt))
+            except BaseException as error:
+                self._ended.put((check.id, error))
+
+        job = self._jobs[check.id] = _Job(task, plan, claim, threading.Thread(target=work))
+        job.thread.start()
+        self.tries[check.id] += 1
+        self._unbuilt.discard(check.id)
+        self._tell(task, "running")
+
+    def _collect(self) -> dict[str, Receipt]:
+        ended: dict[str, Receipt] = {}
+        # To read an untrusted tree disturbs the repositories inside it, so there all must have ended.
+        while not ended or not self._ended.empty() or (not self._bench.repo.trusted and len(ended) < len(self._jobs)):
+            try:
+                id, outcome = self._ended.get(timeout=_POLL)
+            except queue.Empty:
+                if self._options.cancel and self._options.cancel.is_set():
+                    self._stop.set()
+                if ended or (self._jobs and not self._awaited):
+                    continue
+                break
+            if isinstance(outcome, BaseException):
+                raise outcome
+            ended[id] = outcome
+        return ended
+
+    def _settle(self, ended: dict[str, Receipt]) -> None:
+        """A receipt counts only if the tree still holds what the check started on."""
+        bench, before = self._bench, self.plan
+        all_new = not bench.repo.trusted or any(self.tries[id] == _TRIES for id in ended)
+        seen = bench.snapshot()
+        if any([leftovers.adopt(bench, self._jobs[id].plan.snapshot, seen, all_new) for id in ended]):  # noqa: C419
+            seen = bench.snapshot()
+        self.plan = plan = bench.plan(seen)
+        moved = [task for id, task in plan.tasks.items() if id not in before.tasks or before.tasks[id].key != task.key]
+        for task in moved:
+            self._receipts.pop(task.check.id, None)
+            self._built.discard(task.check.id)
+        self._receipts |= bench.receipts(moved)
+        for id, receipt in ended.items():
+            job = self._jobs[id]
+            if (now := plan.tasks.get(id)) and (counted := self._counted(job, now, receipt)):
+                self._keep(now, counted)
+            del self._jobs[id]
+            job.claim.release()
+
+    def _counted(self, job: _Job, now: Task, receipt: Receipt) -> Receipt | None:
+        """None when the check is to run again."""
+        id, then = now.check.id, job.task
+        last = self.tries[id] == _TRIES or not self._bench.repo.trusted
+        if (now.command, now.content) == (then.command, then.content):
+            return receipt if last or now.key == then.key else None
+        changed = dict(_changed(job, now, self.plan))
+        if not last and not any(changed.values()):
+            return None
+        self._final.add(id)
+        names = listed(sorted(path for path in changed if changed[path] or last))
+        digest = f"These changed while it ran: {names or 'its inputs'}. A check must not rewrite its inputs.\n"
+        return structs.replace(
+            receipt, outcome="stale", digest=digest + (receipt.digest or f"Whole log: {receipt.log}")
+        )
+
+    def _keep(self, task: Task, receipt: Receipt) -> None:
+        id, earlier = task.check.id, self._receipts.get(task.check.id)
+        if receipt.outcome == "passed" and earlier and earlier.sandboxed == receipt.sandboxed:
+            receipt = structs.replace(receipt, flaky=earlier.flaky or earlier.outcome == "failed")
+        if receipt.outcome != "cancelled":
+            self._bench.record(task, receipt)
+            self._receipts[id] = receipt
+        if any(id in other.check.depends for other in self.plan.tasks.values()):
+            self._bench.state.put({self._output_key(id): self._output(task)})
+            self._built.add(id)
+        self._options.progress(judging.result(task, receipt, self.plan.known_failures, reused=False))
+
+    def _tell(self, task: Task, status: str) -> None:
+        self._options.progress(CheckResult(task.check.id, task.check.purpose, task.check.workspace, status))
+
+
+def _clash(one: Task, other: Task) -> bool:
+    """A build may empty a folder that another check of its workspace reads."""
+    return one.check.workspace == other.check.workspace and "build" in (one.check.purpose, other.check.purpose)
+
+
+def _changed(job: _Job, now: Task, plan: Plan) -> Iterator[tuple[str, bool]]:
+    """The paths that differ from when the job started, each with whether it was there then."""
+    then, changes = job.plan.snapshot.changes, plan.snapshot.changes
+    for path in then.keys() | changes.keys():
+        if then.get(path) != changes.get(path):
+            adopted = path in job.plan.snapshot.untracked and path not in changes
+            yield path, not adopted and bool(then[path].new if path in then else changes[path].old)
+    inputs, now_inputs = job.plan.toolchain.inputs(job.task.check), plan.toolchain.inputs(now.check)
+    yield from ((path, path in inputs) for path in {*inputs, *now_inputs} if inputs.get(path) != now_inputs.get(path))

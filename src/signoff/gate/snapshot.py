@@ -1,0 +1,201 @@
+"""What a working tree holds, told as its differences from the base. Nothing is written to the repository."""
+
+import contextlib
+import hashlib
+import os
+import re
+import stat
+import time
+from collections.abc import Iterable, Iterator, Mapping
+from typing import NamedTuple
+
+from signoff.errors import SignoffError
+from signoff.gate import base
+from signoff.gate.state import State, digest, place
+from signoff.git import GitError, Repository, finish, hazards, staging
+
+LINK, SUBMODULE = "120000", "160000"
+# The user's configuration may tell git to believe in less than the whole status of a file.
+_STRICT = ("-c", "core.trustctime=true", "-c", "core.checkStat=default", "-c", "core.fsmonitor=false")
+_INDEX_ENTRY = rb"(.) (\d+ \w+) \d\t([^\0]+)\0  ctime: (\d+):(\d+)\n  mtime: (\d+):"
+_SECOND = 10**9
+_ARGUMENTS = 200
+
+
+class Change(NamedTuple):
+    old: str
+    """The mode, a space, and git's id of the content; empty for a file that is absent."""
+    new: str
+
+
+class Snapshot(NamedTuple):
+    head: str | None
+    base: str | None
+    changes: Mapping[str, Change]
+    """By path, against the base: committed or not, untracked files included."""
+    untracked: frozenset[str]
+
+
+class Unavailable(SignoffError):
+    """The tree cannot be read."""
+
+
+class Look:
+    """Starts git at once, so that the caller can work until it needs the `snapshot`."""
+
+    def __init__(self, repo: Repository, given_base: str | None) -> None:
+        self._repo, self._given = repo, given_base
+        litter = (f"--exclude={pattern}" for pattern in staging.LITTER)
+        self._others = repo.start(*_STRICT, "ls-files", "-z", "--others", "--exclude-standard", *litter)
+        self._commits = base.resolve(repo, given_base)
+        tree = self._commits.get("HEAD") or repo.text("hash-object", "-t", "tree", "--stdin")
+        self._algorithm = "sha1" if len(tree) == 40 else "sha256"
+        submodules = f"--ignore-submodules={'dirty' if repo.trusted else 'all'}"
+        self._tracked = repo.start(*_STRICT, "diff-index", "-z", "--no-renames", submodules, tree, "--")
+
+    def snapshot(self, state: State, products: Mapping[bytes, str] | None = None) -> Snapshot:
+        """`products` are untracked files that checks made, with their `signature`; unchanged, they are left out."""
+        repo, head = self._repo, self._commits.get("HEAD")
+        try:
+            others, tracked = (finish(process) for process in (self._others, self._tracked))
+            untracked = {
+                os.fsdecode(name).rstrip("/")
+                for name in others.split(b"\0")[:-1]
+                if not (products and name in products and products[name] == signature(repo.root / os.fsdecode(name)))
+            }
+            changes = self._uncommitted(state, tracked, untracked)
+        except (GitError, PermissionError) as error:
+            raise Unavailable(f"The working tree cannot be read: {error}") from None
+        start = base.choose(repo, state, self._given, self._commits)
+        if start and start != head:
+            tree = head or repo.text("hash-object", "-t", "tree", "--stdin")
+            query = ("diff-tree", "-r", "-z", "--no-renames", "--ignore-submodules=none", start, tree, "--")
+            for path, old, new in _differences(state.memo(f"diff:{start}:{head}", bytes, lambda: repo.run(*query))):
+                changes[path] = Change(old, changes[path].new if path in changes else new)
+        return Snapshot(head, start, {p: c for p, c in changes.items() if c.old != c.new}, frozenset(untracked))
+
+    def _uncommitted(self, state: State, tracked: bytes, untracked: set[str]) -> dict[str, Change]:
+        changes = {path: Change(old, new) for path, old, new in _differences(tracked)}
+        # For a file that differs from the index, git gives a mode but no id.
+        unread = {path: change.new[:6] for path, change in changes.items() if change.new.endswith("0" * 40)}
+        for name, entry in _doubted(self._repo, state).items() if self._repo.trusted else ():
+            path = os.fsdecode(name)
+            changes.setdefault(path, Change(entry, entry))
+            if not entry.startswith(SUBMODULE) or os.path.lexists(self._repo.root / path / ".git"):
+                unread[path] = ""
+        for path, entry in self._entries(state, unread | dict.fromkeys(untracked, "")).items():
+            changes[path] = Change(changes[path].old if path in changes else "", entry)
+        return changes
+
+    def _entries(self, state: State, modes: Mapping[str, str]) -> dict[str, str]:
+        entries = dict.fromkeys(modes, "")
+        files: dict[str, os.stat_result] = {}
+        for path in modes:
+            with contextlib.suppress(FileNotFoundError, NotADirectoryError):
+                status = os.lstat(full := f"{self._repo.root}/{path}")
+                if stat.S_ISREG(status.st_mode):
+                    files[path] = status
+                elif stat.S_ISLNK(status.st_mode):
+                    target = os.readlink(os.fsencode(full))
+                    blob = hashlib.new(self._algorithm, b"blob %d\0%s" % (len(target), target))
+                    entries[path] = f"{LINK} {blob.hexdigest()}"
+                elif os.path.lexists(f"{full}/.git"):
+                    entries[path] = f"{SUBMODULE} {self._nested(state, path)}"
+        for path, blob_id in blob_ids(self._repo, state, files).items():
+            entries[path] = f"{modes[path] or ('100755' if files[path].st_mode & 0o100 else '100644')} {blob_id}"
+        return entries
+
+    def _nested(self, state: State, path: str) -> str:
+        """The commit of a repository inside this one, and what differs from it."""
+        if not self._repo.trusted:
+            return "unread"
+        from signoff import git
+
+        env = {name: value for name, value in self._repo.env.items() if name not in _OF_ONE_REPOSITORY}
+        inner = git.find(self._repo.root / path, env)
+        if inner.root == self._repo.root:  # Its `.git` is not a repository.
+            return "unread"
+        found = Look(inner, inner.resolve("HEAD")).snapshot(state)
+        return f"{found.head}+{identity(found.changes)}" if found.changes else str(found.head)
+
+
+_OF_ONE_REPOSITORY = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR", "GIT_OBJECT_DIRECTORY")
+
+
+def take(repo: Repository, state: State, given_base: str | None, look: Look | None = None) -> Snapshot:
+    """`look` is one that was started earlier."""
+    products = state.get(f"products:{place(repo)}", dict[bytes, str])
+    with hazards.defused(repo):
+        try:
+            return (look or Look(repo, given_base)).snapshot(state, products)
+        except Unavailable:  # A file may have vanished between two steps.
+            return Look(repo, given_base).snapshot(state, products)
+
+
+def identity(changes: Mapping[str, Change]) -> str:
+    return digest(sorted((os.fsencode(path), change.new) for path, change in changes.items()))
+
+
+def blob_ids(repo: Repository, state: State, files: Mapping[str, os.stat_result]) -> dict[str, str]:
+    """What git would store these files as. A file is read again only when its status has changed."""
+    keys = {path: f"blob:{_signed(status)}" for path, status in files.items()}
+    known, now = state.many(list(keys.values()), str), time.time_ns()
+    ids = {path: known[key] for path, key in keys.items() if key in known}
+    unread = [path for path in files if path not in ids]
+    for start in range(0, len(unread), _ARGUMENTS):
+        batch = unread[start : start + _ARGUMENTS]
+        ids.update(zip(batch, repo.text("hash-object", "--", *batch).split(), strict=True))
+    if settled := {keys[path]: ids[path] for path in unread if _is_settled(files[path], now)}:
+        state.put(settled)
+    return ids
+
+
+def signature(path: os.PathLike[str]) -> str:
+    """Changes whenever the file is written, whatever its times are set to. Empty when it is absent."""
+    with contextlib.suppress(FileNotFoundError, NotADirectoryError):
+        return _signed(os.lstat(path))
+    return ""
+
+
+def _signed(status: os.stat_result) -> str:
+    return f"{status.st_dev}:{status.st_ino}:{status.st_size}:{status.st_mtime_ns}:{status.st_ctime_ns}"
+
+
+def _is_settled(status: os.stat_result, now: int) -> bool:
+    """Whether the file system's clock has moved on, so that a further write would show."""
+    tick = _SECOND // 50 if status.st_ctime_ns % _SECOND else 2 * _SECOND
+    return status.st_ctime_ns + tick < now
+
+
+def _differences(raw: bytes) -> Iterator[tuple[str, str, str]]:
+    fields = os.fsdecode(raw).split("\0")
+    for header, path in zip(fields[0::2], fields[1::2], strict=False):
+        old_mode, new_mode, old, new, _ = header[1:].split(" ")
+        yield path, f"{old_mode} {old}" * (old_mode != "000000"), f"{new_mode} {new}" * (new_mode != "000000")
+
+
+def _doubted(repo: Repository, state: State) -> dict[bytes, str]:
+    """Entries of the index whose files can change without git noticing."""
+    index = repo.root / (repo.env.get("GIT_INDEX_FILE") or repo.git_dir / "index")
+    return state.latest(f"doubted:{place(repo)}", signature(index), dict[bytes, str], lambda: dict(_find_doubted(repo)))
+
+
+def _find_doubted(repo: Repository) -> Iterable[tuple[bytes, str]]:
+    now = time.time_ns()
+    sparse = (repo.git_dir / "info/sparse-checkout").exists()
+    listing = repo.run("ls-files", "-z", "-v", "--stage", "--debug")
+    for flag, entry, name, changed, fraction, modified in re.findall(_INDEX_ENTRY, listing):
+        if flag == b"H" and changed == modified and not entry.startswith(b"16"):
+            continue
+        try:
+            status = os.lstat(os.fsencode(repo.root) + b"/" + name)
+        except OSError:
+            if not (sparse and flag in b"Ss"):  # Outside a sparse checkout, a file is absent but not deleted.
+                yield name, entry.decode()
+            continue
+        # Git compares whole seconds, and guards only the second of the modification time. So it misses a second
+        # write, with that time set back, in the second in which it last saw the file.
+        recorded = int(changed) * _SECOND + int(fraction)
+        exposed = status.st_ctime_ns != recorded or recorded + 2 * _SECOND > now
+        if flag != b"H" or entry.startswith(b"16") or (exposed and status.st_ctime_ns // _SECOND == int(changed)):
+            yield name, entry.decode()
