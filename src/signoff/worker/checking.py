@@ -80,6 +80,8 @@ def _gate(job: Verify, copy: Copy, box: Sandbox, shop: Workshop, duty: Duty) -> 
         sandbox=box,
         state=shop.folder / "receipts",
         known_failures=job.known_failures,
+        checks=job.checks,
+        everything=job.everything,
         progress=progress,
         cancel=duty.cancel_threads,
     )
