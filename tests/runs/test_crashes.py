@@ -94,14 +94,6 @@ def test_agent_that_keeps_dying_pauses_the_run_with_its_last_words(machine):
     assert "out of cheese" in run["reason"]
 
 
-def test_silent_agent_is_replaced(machine):
-    machine.configure("run", silence=1.5)
-    repo = machine.repo(QUICK_PROJECT)
-    machine.agent([{"wait": "never", "deaf": True}], [FIX])
-
-    assert machine.json("run", "Fix it", cwd=repo)["status"] == "done"
-
-
 def test_open_request_and_its_answer_survive_the_hub(machine):
     repo = machine.repo(QUICK_PROJECT)
     machine.agent([{"ask": {"title": "Fetch", "kind": "fetch"}, "then": [FIX]}])

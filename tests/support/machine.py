@@ -91,8 +91,8 @@ class Machine:
         cwd = cwd.root if isinstance(cwd, Repo) else cwd or self.folder
         return subprocess.Popen([SIGNOFF, *args], cwd=cwd, env=self.env | (env or {}), text=True, **pipes)
 
-    def finish(self, process) -> Outcome:
-        out, err = process.communicate(timeout=150)
+    def finish(self, process, timeout=150) -> Outcome:
+        out, err = process.communicate(timeout=timeout)
         return Outcome(subprocess.CompletedProcess(process.args, process.returncode, out, err))
 
     def signoff(self, *args, cwd=None, env=None) -> Outcome:

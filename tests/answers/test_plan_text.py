@@ -1,0 +1,98 @@
+import json
+
+import pytest
+
+from signoff.answers import goal, plan_text
+from signoff.answers.plan import Iterating, PlanError
+
+STEPS = [{"id": 1, "title": "Parse", "acceptance": "It parses"}, {"id": "2", "title": "Print", "depends_on": [1]}]
+TEXT = json.dumps(STEPS, indent=1)
+ACTIONS = json.dumps([{"action": "plan", "steps": STEPS}, {"action": "wake_agent", "steps": [1, STEPS[1]]}])
+FORMS = {
+    "array": TEXT,
+    "object": json.dumps({"plan": {"Steps": STEPS}}),
+    "prose": f"Sure! See [1].\n{TEXT}\nShall I go on?",
+    "actions": f"好的，计划如下：\n\n```json:agent-action\n{ACTIONS}\n```\n\n1. 先解析\n",
+    "beside an example": f'```json\n{{"port": 1}}\n```\n1. Plan:\n   ~~~JSON:Steps\n   {json.dumps(STEPS)}\n   ~~~',
+    "unclosed fence": f"```json\n{TEXT}",
+    "loose json": "```json\n[{ID: 1.0, Name: 'Parse', acceptanceCriteria: ['It parses'],}, // next\n{id: 2, title: 'Print', dependsOn: '1'}]\n```",  # noqa: E501
+    "list": "Notes:\n- be careful\n\n## Steps\n1. **Parse**\n   - Acceptance:\n     - It parses\n2. Print\n",
+    "tasks": "- [ ] Parse\n  Acceptance: It parses\n- [ ] Print (depends on step 1)\n",
+    "headings": "# Plan\n## Step 1: Parse\n**Acceptance:** It parses\n## Step 2 - Print\nDepends on: Step 1.\n## Risks\n- none",  # noqa: E501
+    "chinese list": "计划：\n1、Parse\n   验收：It parses\n2、Print\n   依赖：1\n",
+}
+
+
+def shape(plan):
+    return [(step.id, step.title, step.acceptance, step.depends_on) for step in plan.steps]
+
+
+@pytest.mark.parametrize("form", FORMS)
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+def test_plan_reads_the_same_however_it_was_written_and_saved(form, encoding):
+    saved = FORMS[form].replace("\n", "\n" if encoding == "utf-8" else "\r\n").encode(encoding)
+    assert shape(plan_text.read(saved, "plan")) == [("1", "Parse", ("It parses",), ()), ("2", "Print", (), ("1",))]
+
+
+@pytest.mark.parametrize(
+    ("text", "named"),
+    [
+        ('[{"id": "a", "title": "A", "depends_on": "b"}, {"id": "b", "title": "B", "depends_on": "a"}]', "a -> b -> a"),
+        ('[{"id": "a", "title": "A", "depends_on": ["ghost"]}]', "'ghost'"),
+        ('[{"id": 1, "title": "A"}, {"id": "1", "title": "B"}]', "the id '1'"),
+        ('[{"id": 1, "title": "A", "depend_on": [2]}]', "Did you mean 'depends_on'"),
+        ('[{"id": 1, "title": "A", "importance": "urgent"}]', "importance"),
+        ('1. A list\n\n```json:steps\n[{"id": 1,\n"title": "cut', "broken or cut off"),
+        ('{"steps": [{"title": "A"}], "iterations": 11}', "<= 10"),
+        ('[{"action": "deploy"}]', "'deploy'"),
+        ("Ideas:\n- a\n\nRisks:\n- b", "several lists"),
+        ("I cannot help with that.", "No steps"),
+        ("[" * 100_000, "No steps"),
+    ],
+    ids=lambda value: value[:20],
+)
+def test_bad_plan_is_refused_by_name(text, named):
+    with pytest.raises(PlanError, match=named):
+        plan_text.parse(text)
+
+
+def test_direct_actions_become_instructions_in_order():
+    actions = [
+        {"action": "write_file", "path": "a.txt", "content": "hello"},
+        {"action": "plan", "steps": STEPS},
+        {"action": "run_cmd", "command": "make all"},
+    ]
+    first, parse, _, last = plan_text.parse(json.dumps(actions)).steps
+    assert "a.txt" in first.detail and "hello" in first.detail
+    assert parse.depends_on == (first.id,)
+    assert "make all" in last.detail and "2" in last.depends_on
+
+
+def test_groups_run_in_order_unless_a_step_says_otherwise():
+    steps = [{"title": "x", "parallel_group": group} for group in "AAB"] + [
+        {"title": "x", "parallel_group": "B", "depends_on": []}
+    ]
+    assert [step.depends_on for step in plan_text.parse(json.dumps(steps)).steps] == [(), (), ("1", "2"), ()]
+
+
+def test_unknown_field_reaches_the_agent():
+    assert plan_text.parse('[{"title": "A", "warning": "mind the cache"}]').steps[0].detail == "warning: mind the cache"
+
+
+def test_iterations_block_stands_beside_the_steps():
+    block = '```json\n{"iterations": 3, "finalAcceptance": "Fast", "autoDecision": true}\n```\n1. Parse'
+    assert plan_text.parse(block).iterating == Iterating(3, "Fast", True)
+
+
+@pytest.mark.parametrize(
+    ("text", "asked"),
+    [
+        ("Speed it up, iterate 3 versions", Iterating(3, auto_decision=False)),
+        ("自动迭代3个版本", Iterating(3, auto_decision=True)),
+        ("优化首页，迭代两个版本", Iterating(2, auto_decision=False)),
+        ("iterate 3 times over the list", None),
+        ("support 3 versions of the API", None),
+    ],
+)
+def test_plain_words_in_the_goal(text, asked):
+    assert goal.iterating(text) == asked
