@@ -9,14 +9,21 @@ def saved(copy):
 
 
 def test_litter_and_secrets_stay_out_even_by_force(bench):
-    repo = bench.repo({"a": "a", ".gitignore": "*.key\n", ".worktreeinclude": "*.key\n"})
-    repo.write({".env": "A=1", "app/.env.local": "B=2", "app/new": "", "my.key": "k", "__pycache__/a.pyc": ""})
+    repo = bench.repo({"a": "a", ".gitignore": "keys/\n", ".worktreeinclude": "*.key\n"})
+    repo.write({".env": "A=1", "app/.env.local": "B=2", "app/new": "", "keys/my.key": "k", "keys/other": "", "__pycache__/a.pyc": ""})
     repo.write({"tools/pyvenv.cfg": "", "tools/bin/python": ""})
     copy = bench.copy(repo)
     bench.prepare(copy)
-    assert ok("cat .env app/.env.local my.key", copy.root) == "A=1B=2k"
+    assert ok("cat .env app/.env.local keys/my.key", copy.root) == "A=1B=2k"
     ok("mkdir node_modules; touch node_modules/x .coverage x.pyc .env.prod .env.example; git add -Af", copy.root)
     assert saved(copy) == {"a", ".gitignore", ".worktreeinclude", "app/new", ".env.example"}
+
+
+def test_signoffs_home_inside_the_checkout_is_not_the_users_work(bench, monkeypatch):
+    repo = bench.repo({"a": "a"})
+    repo.write({"state/hub.lock": "token"})
+    monkeypatch.setenv("SIGNOFF_HOME", str(repo.root / "state"))
+    assert saved(bench.copy(repo)) == {"a"}
 
 
 def test_what_a_check_left_is_delivered_only_when_the_agent_insists(bench):

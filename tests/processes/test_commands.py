@@ -54,6 +54,12 @@ def test_detached_child_in_a_sandbox(bench, backend):  # noqa: F811
     assert working_in(copy.root) == []
 
 
+def test_missing_program_in_a_sandbox(bench, backend):  # noqa: F811
+    copy = bench.copy(bench.repo({"a": ""}))
+    with open(os.devnull, "wb") as log:
+        assert processes.run(bench.prepare(copy, backend).command(["nowhere"], copy.root), log, 60).code == 127
+
+
 def test_children_die_with_their_owner(tmp_path):
     owner = (
         "import os, sys; from signoff.processes import *\n"

@@ -160,6 +160,17 @@ def test_ordinary_failures_are_not_denials(bench, backend):
         assert box.denial(line) is None, line
 
 
+def test_network_for_the_agent_only(machine):
+    machine.configure("sandbox", network="agent")
+    with socket.create_server(("127.0.0.1", 0)) as server:
+        connect = f"{CONNECT} {server.getsockname()[1]} 2> /dev/null"
+        check = '[checks.it]\ncommand = "sh check.sh"\n'
+        repo = machine.repo({"check.sh": f"test -e reached && ! {connect}", "signoff.toml": check})
+        machine.agent([{"sh": f"{connect} && touch reached"}])
+        run = machine.json("run", "Try", cwd=repo)
+    assert run["verdict"] == "passed", run
+
+
 def test_run_refuses_without_a_sandbox(machine):
     machine.configure("sandbox", backend="seatbelt" if sys.platform == "linux" else "landlock")
     agent = machine.agent([{"write": {"state": "fixed"}}])

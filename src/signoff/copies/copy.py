@@ -110,7 +110,8 @@ class Copy:
         theirs, ours = self.read(".git/index"), (self.git.git_dir / "index").read_bytes()
         if theirs == ours:
             return []
-        private = {name.rstrip("/") for name in self.store.origin.ignored} & self.store.provided
+        ignored = {name.rstrip("/") for name in self.store.origin.ignored}
+        private = {name for name in self.store.provided if staging.under(name, ignored)}
         litter = [pattern.rstrip("/") for pattern in (*staging.LITTER, ".git")]
         real = Path(os.path.realpath(self.root))
         return [

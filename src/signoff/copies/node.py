@@ -46,7 +46,8 @@ def adopt_store(copy: Copy, home: str) -> dict[str, str]:
     if moved != record and not (copy.root / "node_modules").is_symlink():
         (draft := copy.folder / "modules.yaml").write_bytes(os.fsencode(moved))
         draft.replace(copy.root / _PNPM_RECORD)
-    return {"npm_config_store_dir": store, "pnpm_config_store_dir": store}
+    settings = {"store_dir": store, "package_import_method": "clone-or-copy"}  # No hard links into the store.
+    return {f"{tool}_config_{name}": value for tool in ("npm", "pnpm") for name, value in settings.items()}
 
 
 def _installer(copy: Copy, folder: str) -> tuple[str, ...] | None:

@@ -12,6 +12,7 @@ from typing import NamedTuple
 
 import msgspec
 
+from signoff.config.home import home
 from signoff.copies import configuration
 from signoff.git import Repository, finish, nul_joined, staging, trees
 
@@ -142,7 +143,7 @@ class Store:
         # The user's own git reads the user's files, and what it writes lands in our store.
         index = self.folder / "user-index"
         seen = staging.borrow_index(user.using(GIT_OBJECT_DIRECTORY=self.objects), index)
-        tree, start, absent = staging.stage(seen), head, []
+        tree, start, absent = staging.stage(seen, [os.path.relpath(home(), user.root)]), head, []
         if tree != committed:
             start = self.commit(tree, [head] if head else [], "Your uncommitted work, as Signoff found it\n")
         if any(key.endswith((".promisor", ".partialclone")) for key in settings):

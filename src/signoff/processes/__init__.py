@@ -34,6 +34,13 @@ def script(file: str | Path) -> list[str]:
     return [sys.executable, "-I", "-S", str(file)]
 
 
+def launcher(file: Path) -> list[str]:
+    """Like `script`, for a module whose `main` ends by becoming another command. It starts from cached bytecode, and
+    a keeper runs it in its own fork, which saves the start of a second Python."""
+    code = "import sys; sys.path.append(sys.argv.pop(1)); __import__(sys.argv.pop(1)).main()"
+    return [sys.executable, "-I", "-S", "-c", code, str(file.parent), file.stem]
+
+
 def anchored(env: Mapping[str, str]) -> dict[str, str]:
     """`env` for a program of ours that starts among an agent's files: no search path leads to the current folder."""
     return dict(env) | {
@@ -55,7 +62,7 @@ class Process:
         words = {f"SIGNOFF_WORD_{index}": word for index, word in enumerate(command.argv)}
         try:
             self.popen = subprocess.Popen(
-                [*script(Path(__file__).with_name("keeper.py")), str(lifeline)],
+                [*launcher(Path(__file__).with_name("keeper.py")), str(lifeline)],
                 cwd=command.cwd,
                 env={**command.env, **words, _MARK: self._mark},
                 stdin=stdin,

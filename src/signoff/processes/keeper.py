@@ -1,6 +1,6 @@
 """Runs one command, adopts its orphans, and ends them all when the command exits or the lifeline closes.
 
-A script, started for every check and agent, so it imports as little as it can.
+Started for every check and agent, so it imports as little as it can.
 """
 
 import _signal as signal  # type: ignore[import-not-found]  # `signal` would import `enum`, a third of our start-up
@@ -53,6 +53,11 @@ def start() -> int:
     os.setsid()
     for number in (signal.SIGPIPE, signal.SIGXFSZ):  # Python ignores these, and that would be inherited.
         signal.signal(number, signal.SIG_DFL)
+    if words[:5] == sys.orig_argv[:5]:  # Another of `processes.launcher`'s, which is how we were started too.
+        signal.set_wakeup_fd(-1)
+        signal.signal(signal.SIGTERM, signal.SIG_DFL)
+        sys.argv = ["-c", *words[5:]]
+        exec(words[4], {})
     try:
         os.execvp(words[0], words)
     except OSError as error:
@@ -91,7 +96,3 @@ def descendants() -> list[int]:
     for pid in found:
         found += children.get(pid, [])
     return found[1:]
-
-
-if __name__ == "__main__":
-    main()

@@ -20,6 +20,8 @@ from signoff.sandbox.policy import Policy
 BACKENDS = ("bubblewrap", "landlock", "seatbelt")
 """In order of preference; each is a module here."""
 NONE = "none"
+# Through a hard link, an edit to an installed package would alter the cache, and so the next clean copy.
+_NO_HARD_LINKS = {"UV_LINK_MODE": "copy"}
 _FOR_THE_LOADER = re.compile(r"LD_|DYLD_|GCONV_PATH|LOCPATH")
 
 
@@ -135,7 +137,7 @@ def create(
         write=[private, cache, *granted(settings.write)],
         read=[*visible, *granted(settings.read)],
         sockets=granted(settings.sockets),
-        env={"HOME": str(private), "TMPDIR": named, "TMP": named, "TEMP": named},
+        env={"HOME": str(private), "TMPDIR": named, "TMP": named, "TEMP": named, **_NO_HARD_LINKS},
         network=settings.network is not False,
     )
 

@@ -4,6 +4,7 @@ import functools
 import os
 import re
 import shutil
+import stat
 import subprocess
 import sys
 from collections.abc import Iterable
@@ -29,11 +30,22 @@ def _program() -> str:
 
 
 @functools.cache
+def _scoped() -> tuple[list[str], list[str]]:
+    """Bubblewrap's own command, and what precedes the user's. Landlock comes first, where the keeper applies it at no
+    cost, unless it would take the rights of a set-uid `bwrap`."""
+    if os.stat(_program()).st_mode & stat.S_ISUID:
+        return [_program()], landlock.scopes_only()
+    return [*landlock.scopes_only(), _program()], []
+
+
+@functools.cache
 def unusable() -> str | None:
     if not _program():
         return "`bwrap` is not installed"
     try:
-        trial = subprocess.run([_program(), *_BASE, "/bin/sh", "-c", ":"], capture_output=True, text=True, timeout=20)
+        trial = subprocess.run(
+            [*_scoped()[0], *_BASE, "/bin/sh", "-c", ":"], capture_output=True, text=True, timeout=20
+        )
     except (OSError, subprocess.TimeoutExpired) as error:
         return str(error)
     return (trial.stderr.strip() or "`bwrap` fails") if trial.returncode else None
@@ -45,7 +57,9 @@ def limits() -> list[str]:
 
 
 def wrap(command: Command, policy: Policy) -> Command:
-    argv = [*landlock.scopes_only(), *command.argv]
+    before, within = _scoped()
+    # `env` exits 127 for a missing program, where bubblewrap would exit 1.
+    argv = [*(within or ["/usr/bin/env"]), *command.argv]
     # /run holds the sockets of Docker, D-Bus and systemd, and on some systems the resolver's file and all programs.
     hidden = [path for path in map(str, ("/run", *policy.hidden)) if os.path.exists(path)]
     kept = [os.path.realpath("/etc/resolv.conf"), "/run/current-system", os.path.realpath(sys.base_prefix)]
@@ -64,7 +78,7 @@ def wrap(command: Command, policy: Policy) -> Command:
     _clear_the_way(policy.temporary, mounts)
     options = [word for path in sorted(mounts) for word in (*mounts[path], path)]
     offline = [] if policy.network else ["--unshare-net"]
-    return command._replace(argv=[_program(), *_BASE, *offline, *options, "--chdir", str(command.cwd), "--", *argv])
+    return command._replace(argv=[*before, *_BASE, *offline, *options, "--chdir", str(command.cwd), "--", *argv])
 
 
 def _is_free(folder: str, told: str, policy: Policy) -> bool:

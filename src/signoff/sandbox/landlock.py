@@ -61,4 +61,4 @@ def scopes_only() -> list[str]:
 
 
 def _launcher() -> list[str]:
-    return processes.script(Path(__file__).with_name("landlock_exec.py"))
+    return processes.launcher(Path(__file__).with_name("landlock_exec.py"))

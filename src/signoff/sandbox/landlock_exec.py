@@ -47,7 +47,8 @@ def restrict(rules: list[str]) -> None:
     checked(libc.prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0))
     checked(libc.syscall(RESTRICT_SELF, ruleset, 0))
     # Root keeps its user id but none of its powers; with no new privileges, exec cannot bring them back.
-    checked(libc.capset((ctypes.c_uint32 * 2)(CAPABILITY_VERSION, 0), (ctypes.c_uint32 * 6)()))
+    if files:  # Otherwise bubblewrap is next, which needs them, and drops them itself.
+        checked(libc.capset((ctypes.c_uint32 * 2)(CAPABILITY_VERSION, 0), (ctypes.c_uint32 * 6)()))
 
 
 def allow(ruleset: int, path: str, rights: int) -> None:
@@ -78,7 +79,3 @@ def main() -> None:
     except OSError as error:
         print(f"{words[0]}: {error.strerror}", file=sys.stderr)
         sys.exit(127 if isinstance(error, FileNotFoundError) else 126)
-
-
-if __name__ == "__main__":
-    main()
