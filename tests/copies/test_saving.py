@@ -10,7 +10,16 @@ def saved(copy):
 
 def test_litter_and_secrets_stay_out_even_by_force(bench):
     repo = bench.repo({"a": "a", ".gitignore": "keys/\n", ".worktreeinclude": "*.key\n"})
-    repo.write({".env": "A=1", "app/.env.local": "B=2", "app/new": "", "keys/my.key": "k", "keys/other": "", "__pycache__/a.pyc": ""})
+    repo.write(
+        {
+            ".env": "A=1",
+            "app/.env.local": "B=2",
+            "app/new": "",
+            "keys/my.key": "k",
+            "keys/other": "",
+            "__pycache__/a.pyc": "",
+        }
+    )
     repo.write({"tools/pyvenv.cfg": "", "tools/bin/python": ""})
     copy = bench.copy(repo)
     bench.prepare(copy)
