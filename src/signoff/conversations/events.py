@@ -1,6 +1,7 @@
 """The events of a conversation. Live ACP updates and imported logs both become these.
 
 A turn is a `Prompt`, any number of other events, then `TurnEnded`; a crash may leave it without its end.
+Where a log says when a turn began, `TurnBegan` comes before or after the prompt, and a turn may have no prompt.
 """
 
 from typing import Literal
@@ -17,12 +18,16 @@ class _Event(Struct, frozen=True, omit_defaults=True, tag_field="type"):
 class Prompt(_Event, frozen=True, tag="prompt"):
     text: str
     source: Literal["user", "signoff"] = "user"
+    steering: bool = False
+    """Said during a turn, which goes on."""
 
 
 class Text(_Event, frozen=True, tag="text"):
     """A piece of the agent's message. Pieces in a row are one message."""
 
     text: str
+    whole: bool = False
+    """A message by itself, whatever comes before or after."""
 
 
 class Thought(_Event, frozen=True, tag="thought"):
@@ -40,6 +45,9 @@ class ToolCall(_Event, frozen=True, tag="tool"):
     paths: tuple[str, ...] = ()
     command: str | None = None
     output: str = ""
+    input: str = ""
+    """The arguments, as the model wrote them."""
+    subagent: bool = False
 
 
 class Usage(_Event, frozen=True, tag="usage"):
@@ -64,4 +72,28 @@ class Notice(_Event, frozen=True, tag="notice"):
     tone: Literal["plain", "good", "bad"] = "plain"
 
 
-Event = Prompt | Text | Thought | ToolCall | Usage | TurnEnded | Notice
+class TurnBegan(_Event, frozen=True, tag="turn-began"):
+    pass
+
+
+class Compacted(_Event, frozen=True, tag="compacted"):
+    """The agent replaced its history with a summary."""
+
+    summary: str = ""
+
+
+class Failed(_Event, frozen=True, tag="failed"):
+    """An error of the agent or its provider, not of a tool."""
+
+    text: str
+
+
+class Configured(_Event, frozen=True, tag="configured"):
+    """What holds from here on. None leaves a value as it was."""
+
+    model: str | None = None
+    effort: str | None = None
+    folder: str | None = None
+
+
+Event = Prompt | Text | Thought | ToolCall | Usage | TurnEnded | Notice | TurnBegan | Compacted | Failed | Configured
