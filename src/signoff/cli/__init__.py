@@ -18,6 +18,7 @@ COMMANDS = {
     "apply": "apply",
     **dict.fromkeys(("checks", "init"), "checks"),
     **dict.fromkeys(("verify", "gate"), "gate"),
+    "outline": "outline",
     "doctor": "doctor",
     **dict.fromkeys(("serve", "hub"), "hub"),
 }

@@ -65,6 +65,19 @@ class HubSettings(Table, frozen=True):
     """How long a background hub stays with nothing to do."""
 
 
+class TitleSettings(Table, frozen=True):
+    model: str | None = None
+    """A name in `[models]`, `PROVIDER:MODEL`, or "same" for the conversation's own. None or "off" calls no model."""
+    effort: Literal["same", "minimal", "low", "medium", "high", "xhigh"] | None = None
+    concurrency: Annotated[int, Meta(ge=1, le=64)] = 3
+    timeout: Seconds = 60
+    retries: Annotated[int, Meta(ge=0, le=10)] = 2
+
+    @property
+    def wanted(self) -> bool:
+        return self.model not in (None, "off")
+
+
 class Settings(Table, frozen=True):
     agent: str | None = None
     agents: dict[str, AgentSettings] = {}
@@ -73,6 +86,7 @@ class Settings(Table, frozen=True):
     sandbox: SandboxSettings = SandboxSettings()
     run: RunSettings = RunSettings()
     hub: HubSettings = HubSettings()
+    titles: TitleSettings = TitleSettings()
 
 
 def load() -> Settings:

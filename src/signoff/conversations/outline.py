@@ -5,7 +5,7 @@ from bisect import bisect_right
 from collections.abc import AsyncIterator, Iterator, Sequence
 
 from signoff.conversations.sources import Source, Version
-from signoff.conversations.turns import Body, Fold, Turn, position
+from signoff.conversations.turns import Body, Fold, Item, Turn, position
 from signoff.errors import SignoffError
 
 POLL = 0.03
@@ -19,6 +19,8 @@ class Outline:
         self._lock = threading.Lock()
         self._version: Version | None = None
         self._fold, self._cursor = Fold(), source.cursor()
+        self._read = self._cursor
+        """The cursor that gave the turns last asked for."""
         self.rewrites = 0
         """How often the log was replaced or cut short, which voids the turns and anchors given out before."""
 
@@ -28,11 +30,11 @@ class Outline:
 
     @property
     def damaged(self) -> int:
-        return self._cursor.damaged
+        return self._read.damaged
 
     @property
     def unknown(self) -> int:
-        return self._cursor.unknown
+        return self._read.unknown
 
     @property
     def model(self) -> str | None:
@@ -41,6 +43,11 @@ class Outline:
     @property
     def effort(self) -> str | None:
         return self._fold.effort
+
+    @property
+    def speaking(self) -> Item | None:
+        """The message that is still arriving."""
+        return self._fold.speaking
 
     def refresh(self) -> list[Turn]:
         """Reads on from where it stopped. Returns the turns that are new or may have changed."""
@@ -54,11 +61,11 @@ class Outline:
             settled, add = max(0, len(self.turns) - 1), self._fold.add
             for entry in self._cursor.entries():
                 add(*entry)
-            self._version = version
+            self._version, self._read = version, self._cursor
             return self.turns[settled:]
 
     async def follow(self, since: int = 1) -> AsyncIterator[list[Turn]]:
-        """The turns from number `since` on, then those of each change. Any number of followers may share one outline."""
+        """The turns from number `since` on, then those of each change. Many followers may share an outline."""
         import asyncio
 
         seen, rewrites = None, self.rewrites
@@ -89,7 +96,7 @@ class Outline:
                 fold.add(*entry)
             if len(fold.turns) > count + 1:  # The first ones may have begun earlier.
                 self._fold.model, self._fold.effort = fold.model, fold.effort
-                self._cursor.damaged, self._cursor.unknown = cursor.damaged, cursor.unknown
+                self._read = cursor
                 return fold.turns[-count:]
             share *= 4
         self.refresh()

@@ -34,10 +34,12 @@ class Version(NamedTuple):
 
 
 class Cursor(Protocol):
-    damaged: int
-    """Records that were torn, unreadable, or read only after a repair."""
     unknown: int
     """Records of a type that the reader has never heard of."""
+
+    @property
+    def damaged(self) -> int:
+        """Records that were torn, unreadable, or read only after a repair."""
 
     def entries(self) -> Iterator[Entry]:
         """The records that no earlier call has given."""

@@ -70,11 +70,11 @@ class Fold:
         self._number, self._position = first, 0
         self._stamp: Stamp = None
         self._pieces: list[str] = []
-        self._calls: dict[str, Item] = {}
+        self._calls: dict[str, tuple[Item | None, events.ToolCall | None]] = {}
         self._anchors: dict[str, int] = {}
         self._began = self._worked = False
         self._command = ""
-        self._rules: dict[type, Callable[[Any], None]] = {
+        self._rules: dict[type, Callable[[Any], object]] = {
             events.Prompt: self._prompt,
             events.Text: self._text,
             events.ToolCall: self._call,
@@ -82,7 +82,7 @@ class Fold:
             events.TurnBegan: self._begin,
             events.TurnEnded: self._end,
             events.Configured: self._configure,
-            events.Compacted: lambda event: self._add("compaction", event.summary, "Context compacted"),
+            events.Compacted: self._compact,
             events.Failed: lambda event: self._add("error", event.text),
             events.Notice: lambda event: self._add("notice", event.text),
         }
@@ -180,23 +180,20 @@ class Fold:
                 self.speaking, self._pieces = item, [event.text]
 
     def _call(self, call: events.ToolCall) -> None:
-        item = self._calls.get(call.id)
+        item, before = self._calls.get(call.id, (None, None))
+        # A result alone, whose call was lost or not read, has no title and makes no row.
         if item is None and (call.title or call.status in ("pending", "in_progress")):
-            item = self._calls[call.id] = self._item("tool", "", call.title or call.command or call.kind)
+            item = self._item("tool", "", call.title or call.command or call.kind)
             self._place(item, call.subagent)
-        elif item and item.status != call.status and call.status == "completed" and self.bodies is None:
-            item.status = "completed"
-            if call.title[: PREVIEW - 1] == item.preview[: PREVIEW - 1]:
-                return
-        failed_before = item is not None and item.status == "failed"
+        elif item and before and call.title and call.title != before.title:
+            item.preview = preview(call.title)
+            self._retitle(item)
+        self._calls[call.id] = item, call
         if item:
-            if item.status and call.title:
-                item.preview = preview(call.title)
-                self._retitle(item)
             item.status = call.status
             if self.bodies is not None:
                 self.bodies[item.anchor] = Body(call.output, call.input or call.command or "\n".join(call.paths))
-        if call.status == "failed" and not failed_before:
+        if call.status == "failed" and not (before and before.status == "failed"):
             self._add("error", call.output if call.output.strip() else "The tool failed.")
 
     def _place(self, call: Item, subagent: bool) -> None:
@@ -216,6 +213,12 @@ class Fold:
     def _retitle(self, item: Item) -> None:
         if self.turns[-1].items[0] is item:
             self.turns[-1].title = item.preview or self.turns[-1].title
+
+    def _compact(self, event: events.Compacted) -> None:
+        items = self.turns[-1].items if self.turns else []
+        if event.summary and items and items[-1].kind == "compaction":
+            items.pop()  # Claude Code logs the boundary, and then the summary.
+        self._add("compaction", event.summary, "Context compacted")
 
     def _usage(self, usage: events.Usage) -> None:
         if self.turns:

@@ -1,4 +1,4 @@
-"""Claude Code: `projects/SLUG/ID.jsonl`. Each content block of an answer is a record, and tool results are `user` ones."""
+"""Claude Code: `projects/SLUG/ID.jsonl`. Each block of an answer is a record; tool results are `user` records."""
 
 import re
 from collections.abc import Iterable
@@ -89,7 +89,7 @@ class Claude(Reader):
         self._counted: dict[str | None, tuple[int, int, int]] = {}
         self._model: str | None = None
         self._effort: object = None
-        self._main = self._placed = self._compacted = False
+        self._main = self._placed = False
 
     @staticmethod
     def recognises(record: dict[str, Any]) -> bool:
@@ -158,8 +158,7 @@ class Claude(Reader):
         else:
             text = "\n".join(block.text or f"[{block.type}]" for block in message.content)
         if record.is_compact_summary:
-            marked, self._compacted = self._compacted, False
-            return () if marked else (Compacted(text),)
+            return (Compacted(text),)
         if record.is_meta or (record.origin and record.origin.kind != "human"):
             return ()
         self._counted.clear()
@@ -170,7 +169,6 @@ class Claude(Reader):
 
     def _system(self, record: _Record) -> Events:
         if record.subtype == "compact_boundary":
-            self._compacted = True
             return (Compacted(),)
         if record.subtype == "local_command":
             return _said(text_of(record.content))

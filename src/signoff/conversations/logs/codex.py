@@ -1,4 +1,4 @@
-"""Codex: `sessions/Y/M/D/rollout-*.jsonl`. A message may be there as the model saw it, as the screen did, or as both."""
+"""Codex: `sessions/Y/M/D/rollout-*.jsonl`. A message may be logged for the model, for the screen, or for both."""
 
 import re
 from collections.abc import Iterable
@@ -125,8 +125,8 @@ class Codex(Reader):
             if name in self._settled:
                 self._settled.remove(name)
                 return ()
-            output = memoryview(payload.output)  # type: ignore[arg-type,unused-ignore]
-            code = _EXIT.search(output[-100:] if output[:2] == b'"{' else output[:160])
+            output = memoryview(payload.output)
+            code = _EXIT.search(output[-100:] if bytes(output[:2]) == b'"{' else output[:160])
             return (self.result(name, payload.output, bool(code and int(code[1]))),)
         if kind == "message" and payload.role in self._copies:
             parts = payload.content or []

@@ -127,7 +127,7 @@ class Dsh(Reader):
         # Version 0 wraps the content in a block.
         output = last.content if last.type == "tool-result" else last.text
         failed = message.is_error or last.is_error or bool(data.error)
-        if not failed and b"[exit code: " in bytes(memoryview(output)[-40:]):  # type: ignore[arg-type,unused-ignore]
+        if not failed and b"[exit code: " in bytes(memoryview(output)[-40:]):
             failed = bool(_EXIT.search(text_of(output)[-40:]))
         if len(message.content) > 1:
             output = Raw(b"[%s]" % b",".join(bytes(block.text) for block in message.content))

@@ -73,7 +73,7 @@ class Reader(ABC):
     def bookkeeping(self, record: object) -> Any:
         """A record of the same type with no other field, unless that would hide a loss."""
         kind = record.get("type") if isinstance(record, dict) else None
-        return self.decoder.type(kind) if isinstance(kind, str) and kind not in self.shown else None  # type: ignore[operator,unused-ignore]
+        return self.decoder.type(kind) if isinstance(kind, str) and kind not in self.shown else None
 
     def call(self, name: str, tool: str, arguments: Raw | str, subject: object = None) -> ToolCall:
         try:
@@ -97,7 +97,9 @@ class Reader(ABC):
 
 def repaired(line: bytes) -> bytes:
     """The same JSON without lone surrogates or bytes that are not UTF-8."""
-    return json.dumps(json.loads(line.decode(errors="replace"), strict=False), ensure_ascii=False).encode(errors="replace")
+    return json.dumps(json.loads(line.decode(errors="replace"), strict=False), ensure_ascii=False).encode(
+        errors="replace"
+    )
 
 
 def loaded(content: Raw) -> Any:

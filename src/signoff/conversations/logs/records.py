@@ -26,41 +26,46 @@ class Records:
 
     def entries(self) -> Iterator[Entry]:
         decode, read = self._reader.decoder.decode, self._reader.read
-        base, held = self._position, []
-        for chunk in self._file.chunks(base):
-            view, find, start = memoryview(chunk), chunk.find, 0
-            while end := find(b"\n", start) + 1:
-                line: Any = view[start:end]
-                if held:
-                    line, held = b"".join([*held, line]), []
-                position, start = self._position, end
-                self._position = base + end
+        for position, line in self._lines():
+            try:
                 try:
                     record = decode(line)
                 except _UNREADABLE:
                     if (record := self._salvage(bytes(line))) is None:
                         continue
-                if happened := read(record):
-                    yield position, record.time, happened
-                elif happened is None:
-                    self.unknown += 1
-            if start < len(chunk):
-                held.append(chunk[start:])
-            base += len(chunk)
-        yield from self._unended(b"".join(held))
+                happened = read(record)
+            except (*_UNREADABLE, TypeError):  # A field that was left raw is not what its format says.
+                self._bad += 1
+                continue
+            if happened:
+                yield position, record.time, happened
+            elif happened is None:
+                self.unknown += 1
 
-    def _unended(self, line: bytes) -> Iterator[Entry]:
-        """A last line with no line feed is whole if it parses; if not, its writer may still finish it."""
+    def _lines(self) -> Iterator[tuple[int, bytes | memoryview]]:
+        base = self._position
+        held: list[bytes | memoryview] = []
+        line: bytes | memoryview
+        for chunk in self._file.chunks(base):
+            view, find, start = memoryview(chunk), chunk.find, 0
+            while end := find(b"\n", start) + 1:
+                line = view[start:end]
+                if held:
+                    line, held = b"".join([*held, line]), []
+                position, self._position, start = self._position, base + end, end
+                yield position, line
+            if start < len(chunk):
+                held.append(view[start:])
+            base += len(chunk)
+        # A last line with no line feed is whole if it parses; if not, its writer may still finish it.
+        line = b"".join(held)
         try:
             json.loads(line.decode("utf-8-sig", "replace"))
         except _UNREADABLE:
             self._torn = bool(line.strip())
-            return
-        position, self._position, self._torn = self._position, self._position + len(line), False
-        if (record := self._salvage(line)) is not None:
-            if happened := self._reader.read(record):
-                yield position, record.time, happened
-            self.unknown += happened is None
+        else:
+            position, self._position, self._torn = self._position, base, False
+            yield position, line
 
     def _salvage(self, line: bytes) -> Any:
         line = line.removeprefix(codecs.BOM_UTF8).strip()

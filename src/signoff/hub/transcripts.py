@@ -1,0 +1,90 @@
+"""Signoff's own conversations, as sources of outlines. An event's position is its `seq`."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+
+import msgspec
+import sqlalchemy as sa
+
+from signoff.conversations.events import Configured, Event, Prompt
+from signoff.conversations.sources import Entry, Listing, Version
+from signoff.conversations.turns import preview
+from signoff.hub.tables import events, runs
+
+_DECODER: msgspec.json.Decoder[Event] = msgspec.json.Decoder(Event)
+_PAGE = 1000
+_SCREENFUL = 5000
+
+
+class _Spec(msgspec.Struct):
+    goal: str
+    checkout: str
+    model: str | None = None
+
+
+class _Run(msgspec.Struct):
+    spec: _Spec
+
+
+@dataclass
+class Transcript:
+    engine: sa.Engine
+    id: str
+    run: str
+    began: float
+    updated: float
+
+    def listing(self) -> Listing:
+        title = preview(self._spec.goal)
+        return Listing(self.id, "signoff", self.updated, title, self._spec.checkout, run=self.run)
+
+    def version(self) -> Version:
+        with self.engine.connect() as db:
+            last = db.scalar(sa.select(sa.func.max(events.c.seq)).where(events.c.conversation == self.id))
+        return Version(self.id, last or 0)
+
+    def cursor(self, position: int = 0, *, bodies: bool = False) -> "_Rows":
+        return _Rows(self, position, Configured(self._spec.model if "-step" in self.id else None))
+
+    def near_end(self, share: int) -> int:
+        return max(0, self.version().size - share * _SCREENFUL)
+
+    @cached_property
+    def _spec(self) -> _Spec:
+        with self.engine.connect() as db:
+            body = db.scalar(sa.select(runs.c.body).where(runs.c.id == self.run))
+        return msgspec.json.decode(body, type=_Run).spec if body else _Spec("", "")
+
+
+class _Rows:
+    def __init__(self, transcript: Transcript, position: int, configured: Configured) -> None:
+        self._transcript, self._next, self._configured = transcript, position, configured
+        self.damaged = self.unknown = 0
+
+    def entries(self) -> Iterator[Entry]:
+        query = sa.select(events.c.seq, events.c.at, events.c.body).where(events.c.conversation == self._transcript.id)
+        while True:
+            with self._transcript.engine.connect() as db:
+                rows = db.execute(query.where(events.c.seq >= self._next).order_by(events.c.seq).limit(_PAGE)).all()
+            for seq, at, body in rows:
+                self._next = seq + 1
+                try:
+                    event = _DECODER.decode(body)
+                except msgspec.DecodeError:
+                    self.unknown += 1
+                    continue
+                yield seq, at * 1000, (event, self._configured) if isinstance(event, Prompt) else (event,)
+            if len(rows) < _PAGE:
+                return
+
+
+def starting(engine: sa.Engine, prefix: str) -> list[Transcript]:
+    """The conversations whose id begins so. Going by their turns' edges keeps this from reading every event."""
+    edges = events.c.run.in_(sa.select(runs.c.id)), events.c.type.in_(("prompt", "turn-ended"))
+    query = sa.select(events.c.conversation, events.c.run, sa.func.min(events.c.at), sa.func.max(events.c.at))
+    query = query.where(
+        *edges, events.c.conversation.startswith(prefix.encode(errors="replace").decode(), autoescape=True)
+    )
+    with engine.connect() as db:
+        return [Transcript(engine, *row) for row in db.execute(query.group_by(events.c.conversation, events.c.run))]
