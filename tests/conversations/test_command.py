@@ -19,10 +19,14 @@ from support.native_logs import (
 )
 from support.repos import FIX, QUICK_PROJECT
 
+from signoff.conversations import logs
+from signoff.conversations.outline import body
+from signoff.hub.conversations import Conversations
+
 
 def test_recent_logs_are_found_in_their_usual_folders_and_left_as_they_were(machine):
     home, moved = machine.home, machine.folder / "codex"
-    logs = [
+    files = [
         save(home / ".claude/projects/-p/aaaa-1.jsonl", user("From Claude")),
         save(
             moved / "sessions/2026/03/01/rollout-2026-03-01T12-00-00-aaaa-2.jsonl",
@@ -41,7 +45,7 @@ def test_recent_logs_are_found_in_their_usual_folders_and_left_as_they_were(mach
         save(home / ".dsh/sessions/--p--/bbbb/session.jsonl", dsh_header(0), *dsh_turn("Before migration", "Old")),
         save(home / ".claude/projects/-p/empty.jsonl"),
     ]
-    for age, log in enumerate(logs):
+    for age, log in enumerate(files):
         os.utime(log, (1e9, 1e9 - age))
     machine.env["CODEX_HOME"] = str(moved)
     before = {path: path.stat().st_mtime_ns for path in home.rglob("*")}
@@ -109,7 +113,8 @@ def test_wrong_use_names_the_cause(machine):
         assert (refused.code, cause in refused["error"]) == (2, True), refused
 
 
-def test_own_conversation_is_read_with_no_hub_running(machine):
+def test_own_conversation_is_read_with_no_hub_running(machine, monkeypatch):
+    monkeypatch.setattr(logs, "found", list)  # Not those of whoever runs the tests.
     machine.agent([{"say": "All tests "}, {"say": "pass."}], [FIX])
     run = machine.json("run", "Repair the widget", cwd=machine.repo(QUICK_PROJECT))
     machine.signoff("hub", "stop")
@@ -120,7 +125,7 @@ def test_own_conversation_is_read_with_no_hub_running(machine):
     first, second = shown["turns"]
     assert [item["kind"] for item in first["items"]] == ["user", "assistant"]
     assert (first["items"][1]["preview"], second["items"][0]["mark"]) == ("All tests pass.", "signoff")
-    assert machine.json("outline", shown["id"], "--item", first["items"][1]["anchor"])["text"] == "All tests pass."
+    assert body(Conversations(machine.state).find(shown["id"]), first["items"][1]["anchor"]).text == "All tests pass."
     assert [(row["id"], row["title"]) for row in machine.json("outline")["conversations"]] == [
         (shown["id"], "Repair the widget")
     ]

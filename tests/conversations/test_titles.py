@@ -21,7 +21,7 @@ def write(tmp_path, monkeypatch):
     monkeypatch.setattr(titles, "FIRST_WAIT", 0.01)
 
     def run(url, *views, **options):
-        models = {"local": ModelSettings("big", base_url=url)}
+        models = {"local": ModelSettings("gpt-5.5", base_url=url)}
         writer = Titles(tmp_path, Settings(models=models, titles=TitleSettings(**{"model": "local"} | options)), {})
 
         async def one(view):
@@ -50,7 +50,7 @@ def test_only_ended_turns_are_sent_and_forks_and_restarts_share_one_request(read
 def test_turns_that_differ_only_past_their_previews_get_their_own_titles(read, write):
     view = read(*(record for end in "ab" for record in (user("x" * 500 + end), assistant("Done"))))
     with WebServer(chat("One"), chat("Two")) as server:
-        assert sorted(write(server.url, view)[0]) == ["One", "Two"]
+        assert sorted(write(server.url, view, concurrency=1)[0]) == ["One", "Two"]
 
 
 def test_passing_failure_is_retried_twice_and_remembered_for_a_minute(read, write, monkeypatch):
@@ -120,7 +120,7 @@ def test_same_means_the_conversations_model_and_effort_and_off_means_no_request(
         assert write(server.url, view, model="same", effort="same") == [["A title"]]
 
     [sent] = [json.loads(post["body"]) for post in server.posts]
-    assert (sent["model"], sent.get("reasoning_effort")) == ("big", "low")
+    assert (sent["model"], sent.get("reasoning_effort")) == ("gpt-5.5", "low")
 
 
 def test_command_shows_titles_and_says_why_one_is_missing(machine):

@@ -31,7 +31,7 @@ class Bench(Machine):
         return copy
 
     def prepare(self, copy, backend="none", setup=None, **settings):
-        cache = self.state / 'cache'
+        cache = self.state / "cache"
         box = sandbox.create(backend, SandboxSettings(**settings), self.env, folder=copy.folder, cache=cache)
         root = copy.store.checkout.root
         return dependencies.prepare(copy, box.changed(read=[root]), setup).changed(hidden=[root])

@@ -40,7 +40,7 @@ def user(content, **fields):
 
 def assistant(content, stop="end_turn", **fields):
     content = text(content) if isinstance(content, str) else content
-    return {"type": "assistant", "message": {"content": content, "model": "big", "stop_reason": stop, **fields}}
+    return {"type": "assistant", "message": {"content": content, "model": "gpt-5.5", "stop_reason": stop, **fields}}
 
 
 def call(name, tool="Bash", **arguments):

@@ -183,10 +183,10 @@ class Fold:
         item, before = self._calls.get(call.id, (None, None))
         # A result alone, whose call was lost or not read, has no title and makes no row.
         if item is None and (call.title or call.status in ("pending", "in_progress")):
-            item = self._item("tool", "", call.title or call.command or call.kind)
+            item = self._item("tool", "", _label(call))
             self._place(item, call.subagent)
-        elif item and before and call.title and call.title != before.title:
-            item.preview = preview(call.title)
+        elif item and before and (label := _label(call)) != _label(before):
+            item.preview = preview(label)
             self._retitle(item)
         self._calls[call.id] = item, call
         if item:
@@ -227,6 +227,14 @@ class Fold:
     def _configure(self, event: events.Configured) -> None:
         self.model, self.effort = event.model or self.model, event.effort or self.effort
         self.folder = self.folder or event.folder
+
+
+def _label(call: events.ToolCall) -> str:
+    """Some agents title a live call with the tool's name alone."""
+    if (call.command or call.paths) and " " not in call.title:
+        subject = call.command or call.paths[0]
+        return subject if call.title in subject else f"{call.title} {subject}"
+    return call.title or call.kind
 
 
 def _seconds(stamp: Stamp) -> float | None:

@@ -76,8 +76,9 @@ class Reader(ABC):
         return self.decoder.type(kind) if isinstance(kind, str) and kind not in self.shown else None
 
     def call(self, name: str, tool: str, arguments: Raw | str, subject: object = None) -> ToolCall:
+        text = arguments if isinstance(arguments, str) else str(arguments, errors="replace")
         try:
-            given = _ARGUMENTS.decode(arguments)
+            given = _ARGUMENTS.decode(text)
             subject = given.command or given.cmd or given.pattern or given.file_path or given.path or subject
             subject = subject or given.query or given.url or given.description or given.message or given.skill
         except (msgspec.DecodeError, ValueError):
@@ -85,8 +86,7 @@ class Reader(ABC):
         if isinstance(subject, list):
             subject = " ".join(map(str, subject))
         title = f"{tool} {subject}"[:400] if subject else tool
-        written = "" if not self.bodies else arguments if isinstance(arguments, str) else _decoded(arguments)
-        call = self.calls[name] = ToolCall(name, title, input=written, subagent=tool in _SUBAGENTS)
+        call = self.calls[name] = ToolCall(name, title, input=text if self.bodies else "", subagent=tool in _SUBAGENTS)
         return call
 
     def result(self, name: str, output: Raw, failed: bool) -> ToolCall:
@@ -121,7 +121,3 @@ def _flat(content: object) -> str:
         inner = content.get("text", content.get("content"))
         return _flat(inner) if inner is not None else f"[{content.get('type', 'data')}]"
     return "" if content is None else str(content)
-
-
-def _decoded(raw: Raw) -> str:
-    return bytes(raw).decode(errors="replace")
