@@ -94,6 +94,7 @@ class ModelServer(ThreadingHTTPServer):
         self.scripts: dict[str, Script] = {}
         self.routes = {}
         """For other services: the end of a path, and a function from headers and body to a status and JSON."""
+        self.tls = None
         self.admits = lambda headers: True
         threading.Thread(target=self.serve_forever, args=[0.05], daemon=True).start()
 
@@ -119,6 +120,13 @@ class _Handler(BaseHTTPRequestHandler):
         return self._send(200, "".join(map(_event, api(answer, request.get("model")))))
 
     do_GET = do_POST
+
+    def do_CONNECT(self):
+        """Plays a proxy, but answers what comes through the tunnel itself."""
+        self.send_response(200)
+        self.end_headers()
+        with contextlib.suppress(OSError), self.server.tls.wrap_socket(self.connection, server_side=True) as tunnel:
+            _Handler(tunnel, self.client_address, self.server)
 
     def _send(self, status, content, headers=None):
         streamed = isinstance(content, str)

@@ -1,5 +1,6 @@
 """A machine whose network has only loopback, for the real agent programs. Only their model is scripted."""
 
+import json
 import os
 import shutil
 import socket
@@ -63,6 +64,13 @@ class OfflineMachine(Machine):
             unavailable(f"`{program}` or its Node is not in {TOOLS}; run scripts/install-agents")
         if not (self.programs / program).exists():
             (self.programs / program).symlink_to(found)
+
+    def converse(self, name, backend, cwd, **options):
+        """One turn with no hub; see conversation.py."""
+        script = Path(__file__).with_name("conversation.py")
+        done = self.finish(self.spawn(sys.executable, "-P", script, name, backend, json.dumps(options), cwd=cwd))
+        assert done.code == 0, done
+        return json.loads(done.out)
 
     def start(self, *args, **options):
         return self.spawn(SIGNOFF, *args, **options)

@@ -88,6 +88,11 @@ def references(text: str) -> Iterable[str]:
     return _REFERENCE.findall(re.sub(r"(?m)^\s*(#|//).*", "", text))
 
 
+def failed(message: object, *codes: object) -> Ended:
+    said = ", ".join(str(code) for code in codes if code)
+    return Ended(f"{message} ({said})" if said else str(message))
+
+
 def has_key(env: Env, *names: str) -> SignIn | None:
     return next((SignIn("yes", f"{name} is set") for name in names if env.get(name)), None)
 
@@ -125,8 +130,6 @@ class Agent(Struct, frozen=True):
     """Given the user's first folder."""
     mode: str | None = None
     """The ACP mode in which it leaves confinement to us: a sandbox of its own cannot start under Landlock."""
-    reading_mode: str | None = None
-    """The mode in which it asks before an edit. It guards a read-only conversation that has no sandbox."""
     mend: Callable[[Json], Json] = lambda fields: {}
     """Given the fields of a tool call as it sends them, those that it should have sent."""
     log: Log | None = None

@@ -1,8 +1,9 @@
 """Counts a session's spend once, although the agent's log and its ACP messages both tell of it."""
 
 from collections.abc import Iterable
+from pathlib import Path
 
-from signoff.agents.agent import Json, Spent
+from signoff.agents.agent import Json, Spent, text_of
 from signoff.conversations.events import Usage
 
 _Counts = tuple[int, ...]
@@ -10,8 +11,10 @@ _NOTHING = (0, 0, 0)
 
 
 class Meter:
-    def __init__(self, history: Iterable[Spent]) -> None:
-        """`history` is what the log held before this start of the agent."""
+    def __init__(self, history: Iterable[Spent], ledger: Path) -> None:
+        """`history` is what the log held before this start of the agent. `ledger` keeps the session's running cost."""
+        self._ledger = ledger
+        self._running_cost = float(text_of(ledger) or 0)
         self._requests: dict[str, Usage] = {}
         self._logged: _Counts = _NOTHING
         self._reported: _Counts = _NOTHING
@@ -52,7 +55,10 @@ class Meter:
         """Takes the running cost in a `usage_update`."""
         match update:
             case {"cost": {"amount": amount, "currency": "USD"}} if _is_price(amount):
-                self._reported_dollars = amount
+                # It goes on through a resume. One that falls has begun again.
+                self._reported_dollars += amount - self._running_cost if amount >= self._running_cost else amount
+                self._running_cost = amount
+                self._ledger.write_text(str(amount))
 
     def news(self) -> Usage | None:
         """The spend that no earlier call returned."""

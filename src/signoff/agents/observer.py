@@ -17,7 +17,7 @@ _FLUSH_LIMIT = 3
 
 
 class Observer:
-    def __init__(self, profile: Profile, session: str) -> None:
+    def __init__(self, profile: Profile, session: str, resumed: bool) -> None:
         agent, box = profile.agent, profile.sandbox
         self._follower = None
         if agent.log:
@@ -25,7 +25,11 @@ class Observer:
             folder = home / agent.folders[0].default if home else agent.folders[0].place(box.env)
             self._follower = Follower(agent.log, home or folder, folder, session, private=bool(home))
         self._has_ends = bool(agent.log and agent.log.has_ends)
-        self._meter = Meter(fact for fact in (self._follower.news() if self._follower else ()) if type(fact) is Spent)
+        ledger = profile.folder / "cost"
+        if not resumed:
+            ledger.unlink(missing_ok=True)
+        history = self._follower.news() if self._follower else ()
+        self._meter = Meter((fact for fact in history if isinstance(fact, Spent)), ledger)
         self._tell: Callable[[Event], None] = lambda event: None
         self._message: list[str] = []
         self._ended: Ended | None = None

@@ -16,13 +16,13 @@ _ACTS_ELSEWHERE = re.compile(
     r"|(npm|pnpm|yarn|bun|cargo|uv|poetry|hatch|flit|twine|make|mvn|gem)\s+(run\s+)?(publish|upload|deploy|push))\s"
 )
 _ABSOLUTE = re.compile(r"(?<![\w.:/])[/~][^\s;&|()'\"]*|\.\./\S*")
-_OWN_TOOL = re.compile(r"(?:mcp[._]+)?signoff[._/]+(\w+)|(\w+) \(signoff MCP Server\)")
+_OWN_TOOL = re.compile(r"(?:mcp[._]+)?signoff(?:[._/]+|: )(\w+)")
 READING, WRITING = ("read", "search"), ("edit", "delete", "move")
 
 
 def is_inside(call: ToolCall, root: Path, sandbox: Sandbox, own_tools: Collection[str]) -> bool:
     named = _OWN_TOOL.fullmatch(call.title)
-    if named and (named[1] or named[2]) in own_tools and call.command is None and call.kind in ("other", "execute"):
+    if named and named[1] in own_tools and (call.kind == "other" or (call.kind == "execute" and not call.command)):
         return True
     paths = list(call.paths)
     if call.command and not sandbox.policy:

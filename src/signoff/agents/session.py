@@ -65,7 +65,7 @@ class Session:
             await self._set_mode(opened)
             if model := model or self._agent.model:
                 await self._set_model(opened, model)
-        self._observer = await asyncio.to_thread(Observer, self._profile, self.id)
+        self._observer = await asyncio.to_thread(Observer, self._profile, self.id, self.id == previous)
         return self.id == previous
 
     async def prompt(self, text: str, listener: Listener, cancel: asyncio.Event, silence: float, limit: float) -> Reply:
@@ -110,9 +110,9 @@ class Session:
         return opened
 
     async def _set_mode(self, opened: Json) -> None:
-        unguarded = self._read_only and not self._sandbox.policy
-        mode = (unguarded and self._agent.reading_mode) or self._agent.mode
-        if mode in [mode.get("id") for mode in (opened.get("modes") or {}).get("availableModes", ())]:
+        """The same for a read-only conversation, since the agents' own reading modes refuse the shell or our tools."""
+        mode = self._agent.mode
+        if mode in [offer.get("id") for offer in (opened.get("modes") or {}).get("availableModes", ())]:
             await self._peer.call("session/set_mode", sessionId=self.id, modeId=mode)
 
     async def _set_model(self, opened: Json, name: str) -> None:

@@ -24,6 +24,7 @@ class Tool(NamedTuple):
     description: str
     arguments: type[msgspec.Struct]
     call: Callable[[Any], Awaitable[str]]
+    """The text of a `ValueError` goes back to the agent as the tool's error."""
 
 
 class Toolbox:
@@ -58,7 +59,8 @@ class Toolbox:
 
     async def _list(self, context: object, params: object) -> types.ListToolsResult:
         def listed(tool: Tool) -> types.Tool:
-            (schema,) = msgspec.json.schema_components([tool.arguments])[1].values()
+            nested = msgspec.json.schema_components([tool.arguments])[1]
+            schema = nested.pop(tool.arguments.__name__) | ({"$defs": nested} if nested else {})
             meta = {"anthropic/alwaysLoad": True}  # Or Claude Code shows it only to a model that searches for it.
             return types.Tool(name=tool.name, description=tool.description, input_schema=schema, _meta=meta)
 
@@ -70,7 +72,10 @@ class Toolbox:
             arguments = msgspec.convert(params.arguments or {}, tool.arguments)
         except (KeyError, msgspec.ValidationError) as error:
             return types.CallToolResult(content=[types.TextContent(text=f"Wrong call: {error}")], is_error=True)
-        return types.CallToolResult(content=[types.TextContent(text=await tool.call(arguments))])
+        try:
+            return types.CallToolResult(content=[types.TextContent(text=await tool.call(arguments))])
+        except ValueError as error:
+            return types.CallToolResult(content=[types.TextContent(text=str(error))], is_error=True)
 
 
 class _Lines:

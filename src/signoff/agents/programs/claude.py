@@ -33,7 +33,7 @@ def _signed_in(folder: Path, env: Env) -> SignIn:
     if key := has_key(env, "ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN", "CLAUDE_CODE_OAUTH_TOKEN"):
         return key
     state = text_of(Path(env.get("CLAUDE_CONFIG_DIR") or folder.parent, ".claude.json"))
-    if re.search(r'"claudeAiOauth"', text_of(folder / ".credentials.json")) or '"primaryApiKey"' in state:
+    if '"claudeAiOauth"' in text_of(folder / ".credentials.json") or '"primaryApiKey"' in state:
         return SignIn("yes", "it has a stored sign-in")
     if _OTHER_WAYS.search(" ".join([text_of(folder / "settings.json"), *env])):
         return SignIn("unknown", "its settings name another provider or a key")
@@ -54,9 +54,9 @@ def _facts(record: Json) -> Iterator[Fact]:
         case {"type": "assistant", "message": {"id": request, "usage": used}}:
             cached = (used.get("cache_read_input_tokens") or 0) + (used.get("cache_creation_input_tokens") or 0)
             yield Spent(request, Usage(used["input_tokens"], used["output_tokens"], cached))
-        # The first retries are its chance to refresh a token.
-        case {"subtype": "api_error", "error": {"status": 401}, "retryAttempt": attempt} if attempt >= 3:
-            yield Refused("The provider refuses its credentials (401).")
+        # It retries in silence for three minutes. The first tries are its chance to refresh a token or outwait a burst.
+        case {"subtype": "api_error", "error": {"status": 401 | 429 as status} as error, "retryAttempt": n} if n >= 3:
+            yield Refused(str(error.get("formatted", status)))
 
 
 AGENT = Agent(
@@ -80,7 +80,6 @@ AGENT = Agent(
     variables=_variables,
     signed_in=_signed_in,
     mode="acceptEdits",
-    reading_mode="default",
     mend=_mend,
     log=Log(("projects/*/{session}.jsonl", "projects/*/{session}/subagents/*.jsonl"), _facts),
 )

@@ -16,6 +16,7 @@ from signoff.agents.agent import (
     Log,
     SignIn,
     Spent,
+    failed,
     has_key,
     text_of,
 )
@@ -65,6 +66,13 @@ def _signed_in(folder: Path, env: Env) -> SignIn:
     return has_key(env, *_KEYS) or SignIn("no")
 
 
+def _mend(fields: Json) -> Json:
+    match fields:
+        case {"rawInput": {"server": _, "tool": _}}:  # An MCP tool, which it calls "execute".
+            return {"kind": "other"}
+    return {}
+
+
 def _facts(record: Json) -> Iterator[Fact]:
     match record.get("payload"):
         case {"type": "token_count", "info": {"total_token_usage": total, "last_token_usage": last}}:
@@ -72,7 +80,7 @@ def _facts(record: Json) -> Iterator[Fact]:
             # A count is repeated whenever the rate limits change; the running total tells a repeat from a request.
             yield Spent(str(total), Usage(last["input_tokens"] - cached, last["output_tokens"], cached))
         case {"type": "task_complete", "error": {"message": message} as error}:
-            yield Ended(f"{message} ({error.get('codex_error_info')})")
+            yield failed(message, error.get("codex_error_info"))
         case {"type": "task_complete" | "turn_aborted"}:
             yield Ended()
 
@@ -99,6 +107,6 @@ AGENT = Agent(
     variables=_variables,
     signed_in=_signed_in,
     mode="agent-full-access",
-    reading_mode="read-only",
+    mend=_mend,
     log=Log(("sessions/*/*/*/rollout-*-{session}.jsonl",), _facts, has_ends=True),
 )

@@ -16,6 +16,7 @@ from signoff.agents.agent import (
     Log,
     SignIn,
     Spent,
+    failed,
     has_key,
     text_of,
 )
@@ -67,8 +68,8 @@ def _facts(record: Json) -> Iterator[Fact]:
         case {"type": "assistant/message", "data": {"message": {"id": request}, "usage": used}}:
             cached = used.get("cacheReadTokens", 0) + used.get("cacheWriteTokens", 0)
             yield Spent(request, Usage(used["inputTokens"], used["outputTokens"], cached))
-        case {"type": "turn/end", "data": {"reason": {"kind": "error"} as reason}}:
-            yield Ended(str(reason.get("error", reason)))
+        case {"type": "turn/end", "data": {"reason": {"kind": "error", "error": error}}}:
+            yield failed(error.get("message"), error.get("code"), error.get("status"))
         case {"type": "turn/end"}:
             yield Ended()
 

@@ -38,6 +38,8 @@ def _mend(fields: Json) -> Json:
     match fields:
         case {"kind": "execute", "title": command, "toolCallId": str(name)} if name.startswith("run_shell_command"):
             return {"rawInput": {"command": command}}
+        case {"_meta": {"gemini-cli": {"mcp": {"server_name": server, "tool_name": tool}}}}:
+            return {"title": f"{server}: {tool}"}
     return {}
 
 

@@ -18,6 +18,7 @@ from signoff.agents.agent import (
     Log,
     SignIn,
     Spent,
+    failed,
     has_key,
     text_of,
 )
@@ -49,8 +50,11 @@ def _facts(record: Json) -> Iterator[Fact]:
         case {"type": "usage.record", "usage": used}:
             cached = used.get("inputCacheRead", 0) + used.get("inputCacheCreation", 0)
             yield Spent(str(record), Usage(used["inputOther"], used["output"], cached))
-        case {"type": "turn.ended", "agentId": "main", "reason": reason}:
-            yield Ended(str(record.get("error", reason)) if reason == "failed" else None)
+        case {"type": "turn.ended", "agentId": "main", "reason": "failed"}:
+            error = record.get("error") or {}
+            yield failed(error.get("message", "The turn failed."), error.get("code"))
+        case {"type": "turn.ended", "agentId": "main"}:
+            yield Ended()
 
 
 AGENT = Agent(

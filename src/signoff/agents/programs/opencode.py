@@ -15,6 +15,7 @@ from signoff.agents.agent import (
     Log,
     SignIn,
     Spent,
+    failed,
     text_of,
 )
 from signoff.conversations.events import Usage
@@ -36,7 +37,7 @@ def _mend(fields: Json) -> Json:
 def _facts(record: Json) -> Iterator[Fact]:
     match record:
         case {"role": "assistant", "error": {"data": {"message": message} as error}}:
-            yield Ended(f"{message} ({error.get('statusCode')})")
+            yield failed(message, error.get("statusCode"))
         case {"role": "assistant", "time": {"completed": _}, "tokens": used}:
             output, cached = used["output"] + used["reasoning"], sum(used["cache"].values())
             # A model with no known price costs 0.
