@@ -12,10 +12,11 @@ pytestmark = pytest.mark.real_agent
 FIX = {"sh": "echo fixed > state"}
 
 
-def still_works_outside(offline, name, provider, repo):
+def assert_works_outside(offline, name, provider, repo):
     """With no sandbox the program uses the user's own files. It must refresh again, so the refresh token is tried."""
     provider.revoke_access()
-    return offline.converse(name, "none", repo)["ending"] == "finished" and not provider.reuses
+    turn = offline.converse(name, "none", repo)
+    assert (turn["ending"], provider.reuses) == ("finished", 0), turn
 
 
 @pytest.mark.parametrize(
@@ -34,7 +35,7 @@ def test_token_refreshed_in_the_sandbox_leaves_the_user_signed_in(offline, name,
     assert provider.refresh in provider.file.read_text()
     assert provider.file.stat().st_mode & 0o777 == 0o600
     assert not [file for file in offline.state.rglob(provider.file.name) if file.is_file()]
-    assert still_works_outside(offline, name, provider, repo)
+    assert_works_outside(offline, name, provider, repo)
 
 
 def test_parallel_runs_share_one_sign_in_through_two_refreshes(offline):
@@ -44,7 +45,7 @@ def test_parallel_runs_share_one_sign_in_through_two_refreshes(offline):
     model.add([{"wait": "first"}, {"wait": "second"}, FIX], [FIX])
     runs = [offline.start("run", f"Fix it {number}", "--json", cwd=repo) for number in range(2)]
     eventually(lambda: len(model.waiting) == 2)
-    assert provider.generation == 2
+    assert (provider.generation, provider.reuses) == (2, 0)
 
     provider.revoke_access()
     model.release("first")
@@ -54,7 +55,7 @@ def test_parallel_runs_share_one_sign_in_through_two_refreshes(offline):
 
     assert [offline.finish(run).code for run in runs] == [0, 0]
     assert provider.generation == 4
-    assert still_works_outside(offline, "codex", provider, repo)
+    assert_works_outside(offline, "codex", provider, repo)
 
 
 def test_token_refreshed_before_the_worker_is_killed_reaches_the_user(offline):
@@ -75,4 +76,4 @@ def test_token_refreshed_before_the_worker_is_killed_reaches_the_user(offline):
 
     assert offline.finish(run).code == 0
     assert provider.generation == 3
-    assert still_works_outside(offline, "codex", provider, repo)
+    assert_works_outside(offline, "codex", provider, repo)

@@ -61,8 +61,6 @@ class SignInServer:
         provider = f'name = "Scripted"\nbase_url = "{url}/v1"\nwire_api = "responses"\nrequires_openai_auth = true\n'
         settings = f'model_provider = "scripted"\nmodel = "gpt-5.5"\nchatgpt_base_url = "{url}"\n{Codex.QUIET}'
         (folder / "config.toml").write_text(f"{settings}[model_providers.scripted]\n{provider}")
-        account = {"id": "account", "workspace_backend_origin": "NO_CONSTRAINT", "account_routing_override": "NO_CONSTRAINT"}
-        self._machine.server.routes["/accounts/check"] = lambda *request: (200, {"accounts": [account]})
         self._machine.env["CODEX_REFRESH_TOKEN_URL_OVERRIDE"] = f"{url}/oauth/token"
         tokens = {"id_token": self.access, "access_token": self.access, "refresh_token": self.refresh}
         now = datetime.datetime.now(datetime.UTC).isoformat()

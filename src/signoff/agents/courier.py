@@ -4,16 +4,19 @@ It is a process of its own, so that a token which was refreshed as the worker di
 line when the agent may start, and leaves when it reads one.
 """
 
+import asyncio
 import contextlib
 import fcntl
+import functools
 import os
 import select
 import sys
 import time
-from collections.abc import Sequence
+from collections.abc import AsyncIterator, Sequence
 from pathlib import Path
 
 from signoff.agents.sign_in import SignInFile
+from signoff.errors import SignoffError
 
 INTERVAL = 0.1
 _STALE = 300
@@ -23,12 +26,33 @@ _AFTERLIFE = 5
 """Longer than an agent outlives a worker that was killed."""
 
 
+@contextlib.asynccontextmanager
+async def running(files: Sequence[SignInFile], queue: Path) -> AsyncIterator[None]:
+    if not files:
+        yield
+        return
+    argv = [sys.executable, "-Pm", __name__, str(queue), *(word for file in files for word in file.words)]
+    pipe = asyncio.subprocess.PIPE
+    courier = await asyncio.create_subprocess_exec(*argv, stdin=pipe, stdout=pipe, start_new_session=True)
+    try:
+        if not (courier.stdout and await courier.stdout.readline()):
+            raise SignoffError(f"Cannot keep the sign-in {files[0].words[0]} in step with the sandbox.")
+        yield
+    finally:
+        await courier.communicate(b"\n")
+
+
+@functools.cache  # Once, not ten times a second.
+def _complain(message: str) -> None:
+    print(message, file=sys.stderr)
+
+
 def _carry(files: Sequence[SignInFile]) -> None:
     for file in files:
         try:
             file.exchange(running=True)
         except OSError as error:
-            print(f"Cannot keep the sign-in {file.words[0]} in step: {error}", file=sys.stderr)
+            _complain(f"Cannot keep the sign-in {file.words[0]} in step: {error.strerror}")
 
 
 def _is_stale(files: Sequence[SignInFile]) -> bool:

@@ -3,14 +3,16 @@
 import re
 from typing import Literal
 
-Failure = Literal["signed-out", "limit", "crashed"]
+Failure = Literal["signed-out", "limit", "crashed", "silent"]
 _AUTHENTICATION_REQUIRED, _QUOTA_EXCEEDED = -32000, -32003
 _LIMIT = re.compile(
     r"\b(402|429|529)\b|(usage|rate|spend).?limit|quota|too many requests|hit your .*limit|overloaded"
     r"|insufficient.?balance|credit balance",
     re.I,
 )
-_SIGNED_OUT = re.compile(r"\b401\b|unauthori[sz]ed|authenticat|api.?key|not logged in|sign in", re.I)
+_SIGNED_OUT = re.compile(
+    r"\b401\b|unauthori[sz]ed|authenticat|api.?key|not logged in|sign in|missing environment variable", re.I
+)
 
 
 class AgentFailed(Exception):

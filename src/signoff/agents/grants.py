@@ -43,7 +43,7 @@ def merged(outside: Any, inside: object, agreed: Mapping[str, str]) -> Any:
             continue
         # A program that loses the race to refresh may blank its tokens; any other change outside is the newer one.
         if (_fingerprint(grant) == agreed[place] or not _first(grant, _REFRESH)) and _is_refresh(grant, new):
-            grant.update({key: new[key] for key in _CHANGING if key in grant and key in new})
+            grant.update({key: new[key] for key in _CHANGING if key in grant and new.get(key) is not None})
             if isinstance(inside, dict) and _STAMP in result and _TOKEN.fullmatch(str(inside.get(_STAMP) or "")):
                 result[_STAMP] = str(inside[_STAMP])
     return result
@@ -58,15 +58,17 @@ def expires(document: object) -> float:
 
 def _is_refresh(old: Grant, new: Grant) -> bool:
     def fits(key: str) -> bool:
-        if isinstance(old[key], str):
-            well_formed = isinstance(new.get(key), str) and bool(_TOKEN.fullmatch(new[key]))
-            return well_formed and _holder(old[key]) in (None, _holder(new[key]))
-        return type(new.get(key, 0)) in (int, float, type(None)) and 0 <= (new.get(key) or 0) < 1e15
+        before, after = old[key], new.get(key)
+        if after is None:
+            return before is None or key not in (*_REFRESH, *_ACCESS)
+        if isinstance(after, str) and isinstance(before, str | None):
+            return bool(_TOKEN.fullmatch(after)) and _holder(before) in (None, _holder(after))
+        return type(after) in (int, float) and not isinstance(before, str) and 0 <= after < 1e15
 
     return all(fits(key) for key in _CHANGING if key in old) and all(old.get(k) == new.get(k) for k in _ACCOUNT)
 
 
-def _holder(token: str) -> tuple[object, ...] | None:
+def _holder(token: str | None) -> tuple[object, ...] | None:
     """Whose token it is, where it is a JWT. An opaque one does not tell."""
     if not (claims := _claims(token)):
         return None

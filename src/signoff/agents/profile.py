@@ -3,11 +3,11 @@
 import asyncio
 import contextlib
 import glob
-import sys
 from collections.abc import AsyncIterator, Iterable, Iterator
 from pathlib import Path, PurePath
 
 from signoff import sandbox
+from signoff.agents import courier
 from signoff.agents.agent import INSTRUCTIONS, Agent, Env, Folder, text_of
 from signoff.agents.programs import KNOWN
 from signoff.agents.sign_in import SignInFile
@@ -48,25 +48,15 @@ class Profile:
         self._at_start = [file.outside() for file in self._sign_ins]
 
     @contextlib.asynccontextmanager
-    async def signed_in(self) -> AsyncIterator[None]:
+    async def in_use(self) -> AsyncIterator[None]:
         """Run the agent within this, so that its token refreshes reach the user, and the user's reach it."""
-        if not self._sign_ins:
-            yield
-            return
-        words = [str(home() / f"{self.agent.name}-sign-in.lock"), *(w for file in self._sign_ins for w in file.words)]
-        pipe = asyncio.subprocess.PIPE
-        courier = await asyncio.create_subprocess_exec(
-            sys.executable, "-Pm", "signoff.agents.courier", *words, stdin=pipe, stdout=pipe, start_new_session=True
-        )
         try:
-            if not (courier.stdout and await courier.stdout.readline()):
-                raise SignoffError(f"Cannot keep the sign-in of {self.agent.title} in step; see worker.log.")
-            yield
+            async with courier.running(self._sign_ins, home() / f"{self.agent.name}-sign-in.lock"):
+                yield
         finally:
-            await courier.communicate(b"\n")
-            for file in self._sign_ins:
-                with contextlib.suppress(OSError):
-                    file.withdraw()
+            if self.sandbox.policy:
+                with contextlib.suppress(OSError):  # Then the copies stay, and the next start tries again.
+                    self._withdraw(Untrusted(Path(self.sandbox.env["HOME"])))
 
     async def was_renewed(self) -> bool:
         """Whether the user's sign-in changed since the start. If so, an agent that was refused may try again."""
@@ -109,6 +99,16 @@ class Profile:
             self._sign_ins.append(SignInFile(path, private.root, inside(path), self.folder / "sign-in"))
             self._sign_ins[-1].exchange(running=False)
         return linked
+
+    def _withdraw(self, private: Untrusted) -> None:
+        """Leaves no token or key behind in the conversation's folder, once the user has the newest."""
+        for file in self._sign_ins:
+            file.exchange(running=False)
+        copies = [private.root / name for name in self.agent.home_files]
+        for own in self.agent.folders:
+            copies += _matches(private.root / own.default, (*own.copied, *own.sign_in))
+        for path in copies:
+            private.remove(path.relative_to(private.root))
 
     def _stand_in(self, own: Folder, private: Untrusted) -> Path:
         """What the variable that moves this folder must say inside."""

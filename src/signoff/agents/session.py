@@ -56,7 +56,7 @@ class Session:
 
     async def start(self, previous: str | None, model: str | None) -> bool:
         """Starts the program, and says whether it took up the session `previous`. Call `close` even if this fails."""
-        await self._open.enter_async_context(self._profile.signed_in())
+        await self._open.enter_async_context(self._profile.in_use())
         await self._toolbox.open()
         self._open.callback(self._toolbox.close)
         await self._peer.launch(self._sandbox.command(self._agent.command, self._root), self._handle, self._open)
@@ -159,9 +159,9 @@ class Session:
                 if self._asking:  # A person is being waited for, not the agent.
                     self._heard = started = time.monotonic()
                 if time.monotonic() - self._heard > silence:
-                    raise AgentFailed("crashed", f"it sent nothing for {silence:g} s")
+                    raise AgentFailed("silent", f"it sent nothing for {silence:g} s")
                 if time.monotonic() - started > limit:
-                    raise AgentFailed("crashed", f"its turn took more than {limit:g} s")
+                    raise AgentFailed("silent", f"its turn took more than {limit:g} s")
             return turn.result() if turn.done() else await self._cancel(turn)
         finally:
             self._listener = None

@@ -55,11 +55,6 @@ class SignInFile:
                 _replace(self._ledger, json.dumps({"digest": digest, "grants": grants.fingerprints(merged)}).encode())
             self._seen = seen
 
-    def withdraw(self) -> None:
-        """Leaves no tokens behind in a conversation's folder, once the user has the newest."""
-        self.exchange(running=False)
-        self._home.remove(self._name)
-
     def _inside(self) -> bytes | None:
         try:
             with self._home.open(self._name) as file:

@@ -3,7 +3,6 @@
 import contextlib
 import errno
 import os
-import shutil
 import stat
 from collections.abc import Iterator
 from pathlib import Path, PurePath
@@ -31,7 +30,7 @@ class Untrusted:
         with self._folder(name.parent, make=True) as folder:
             with open(os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600, dir_fd=folder), "wb") as file:
                 file.write(content)
-            shutil.rmtree(name.name, ignore_errors=True, dir_fd=folder)
+            _move_folder_aside(name.name, folder)
             os.replace(draft, name.name, src_dir_fd=folder, dst_dir_fd=folder)
 
     def link(self, name: PurePath, target: Path) -> None:
@@ -64,7 +63,14 @@ class Untrusted:
             yield folder
 
 
+def _move_folder_aside(name: str, folder: int) -> None:
+    """Deleting it would mean opening what is in it, and a pipe put there would block us."""
+    with contextlib.suppress(FileNotFoundError):
+        if stat.S_ISDIR(os.lstat(name, dir_fd=folder).st_mode):
+            os.rename(name, f".{os.urandom(8).hex()}", src_dir_fd=folder, dst_dir_fd=folder)
+
+
 def _remove(name: str, folder: int) -> None:
-    shutil.rmtree(name, ignore_errors=True, dir_fd=folder)  # It refuses all but a real folder.
+    _move_folder_aside(name, folder)
     with contextlib.suppress(FileNotFoundError):
         os.unlink(name, dir_fd=folder)
