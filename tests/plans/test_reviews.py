@@ -47,7 +47,7 @@ def test_chain_falls_back_and_records_why(machine):
     machine.agent([FIX, {"write": {"note": planted}}])
     machine.agent([{"say": planted}], name="parrot")
     machine.agent([{"error": {"code": -32000, "message": "Authentication required"}}], name="absent")
-    with WebServer((401, {"error": "no"})) as down, WebServer(chat(says("approved")[0]["say"])) as up:
+    with WebServer((401, {"error": "no"})) as down, WebServer(chat(says("approved")[1]["say"])) as up:
         machine.configure("models.down", model="m", base_url=down.url)
         machine.configure("models.up", model="m", base_url=up.url)
         chain = [word for name in ("parrot", "absent", "down", "up") for word in ("--reviewer", name)]
@@ -86,7 +86,7 @@ def test_paste_hands_out_a_prompt_and_reads_the_answer_back(machine):
 
     answer.write_text(f"{prompt}\nLooks fine to me.")
     assert machine.json("paste", run["id"], "--answer", str(answer)).code == 2
-    answer.write_text(f"{prompt}\r\n```json\r\n{says('approved')[0]['say']}\r\n```", "utf-8-sig")
+    answer.write_text(f"{prompt}\r\n```json\r\n{says('approved')[1]['say']}\r\n```", "utf-8-sig")
     run = machine.json("paste", run["id"], "--answer", str(answer))
 
     assert (run.code, run["steps"][0]["reviewed_by"]) == (0, "paste"), run

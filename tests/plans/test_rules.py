@@ -17,7 +17,9 @@ from signoff.worker.messages import Finished
 
 PASSED = Report("passed")
 FAILED = Report("failed", (Reason("unsuccessful-receipt", "It failed."),))
-SUSPECT = Report("pending", (Reason("review-required", "Look."),), findings=(Finding("test-gone", "t.py", "Gone."),))
+SUSPECT = Report(
+    "pending", (Reason("review-required", "Look."),), findings=(Finding("test-gone", "t.py", "Gone.", "f1"),)
+)
 YES, NO = Verdict("approved"), Verdict("rejected", "No.")
 PASTED = '{"result": "approved", "reason": "From the chat"}'
 

@@ -3,6 +3,7 @@
 import contextlib
 import json
 import os
+import sqlite3
 import subprocess
 import sys
 import sysconfig
@@ -100,6 +101,12 @@ class Machine:
 
     def json(self, *args, cwd=None, env=None) -> Outcome:
         return self.signoff(*args, "--json", cwd=cwd, env=env)
+
+    def events(self, conversation, kind):
+        """The stored events of one type."""
+        with contextlib.closing(sqlite3.connect(self.state / "signoff.db", timeout=30)) as db:
+            query = "SELECT body FROM events WHERE conversation = ? AND type = ? ORDER BY seq"
+            return [json.loads(body) for (body,) in db.execute(query, [conversation, kind])]
 
     def pid(self, daemon) -> int:
         content = eventually((self.state / f"{daemon}.lock").read_text)

@@ -72,6 +72,7 @@ def play(actions):
                 done = subprocess.run(command, shell=True, stdin=subprocess.DEVNULL, capture_output=True, text=True)
                 note("sh", command=command, code=done.returncode, output=done.stdout + done.stderr)
                 call = {"toolCallId": os.urandom(4).hex(), "title": command, "rawInput": {"command": command}}
+                call["content"] = [{"type": "content", "content": {"type": "text", "text": done.stdout + done.stderr}}]
                 status = "failed" if done.returncode else "completed"
                 update({"sessionUpdate": "tool_call", "kind": "execute", "status": status, **call})
             case {"say": text}:

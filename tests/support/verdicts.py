@@ -2,11 +2,17 @@
 
 import json
 
-APPROVE = [{"tool": "verdict", "arguments": {"result": "approved", "reason": "It does what was asked"}}]
+LOOK = {"sh": "git show HEAD"}
+"""Without a look at the change, an agent's approval does not count."""
+APPROVE = [LOOK, {"tool": "verdict", "arguments": {"result": "approved", "reason": "It does what was asked"}}]
 
 
 def says(result, reason="Looked at it", **more):
-    return [{"say": json.dumps({"result": result, "reason": reason, **more})}]
+    return [LOOK, {"say": json.dumps({"result": result, "reason": reason, **more})}]
+
+
+def call(tool, **arguments):
+    return {"tool": tool, "arguments": arguments}
 
 
 def plans(*steps):

@@ -33,6 +33,7 @@ class Observer:
         self._tell: Callable[[Event], None] = lambda event: None
         self._message: list[str] = []
         self._ended: Ended | None = None
+        self._reading = asyncio.Lock()
         self.updates = Updates(agent.mend)
 
     @property
@@ -58,6 +59,10 @@ class Observer:
 
     async def read_log(self) -> AgentFailed | None:
         """Tells what is new there. Returns a failure that makes it useless to wait for the turn's end."""
+        async with self._reading:
+            return await self._read_log()
+
+    async def _read_log(self) -> AgentFailed | None:
         failure = None
         for fact in await asyncio.to_thread(self._follower.news) if self._follower else ():
             match fact:

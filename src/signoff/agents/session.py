@@ -23,13 +23,15 @@ from signoff.errors import SignoffError
 from signoff.sandbox import Sandbox
 
 CANCEL_GRACE = 3
-_LOG_INTERVAL = 1
+_LOG_INTERVAL = 0.2  # How late a budget can learn of spend.
 
 
 class Listener(NamedTuple):
     event: Callable[[Event], None]
     permit: Callable[[ToolCall], Awaitable[bool]]
     """Asks a person. It is cancelled when the turn ends first."""
+    forbids: Callable[[ToolCall], bool] = lambda call: False
+    """Refuses a request that would otherwise need no person."""
 
 
 class Reply(NamedTuple):
@@ -85,6 +87,11 @@ class Session:
                 raise logged
         listener.event(TurnEnded(reason, metered))
         return Reply(reason, observer.message)
+
+    async def catch_up(self) -> None:
+        """Tells what the agent has only logged so far."""
+        if self._listener:
+            await self._observer.read_log()
 
     async def close(self) -> None:
         """Returns once the program, and all that it started, is gone."""
@@ -195,7 +202,7 @@ class Session:
         if not self._listener:
             return None
         call = self._observer.updates.call(fields | {"content": _diffs(fields)})
-        if self._read_only and call.kind in permissions.WRITING:
+        if self._listener.forbids(call) or (self._read_only and call.kind in permissions.WRITING):
             return False
         if permissions.is_inside(call, self._root, self._sandbox, self._toolbox.tools):
             return True

@@ -10,6 +10,7 @@ from signoff.errors import SignoffError
 
 COMMANDS = {
     "run": "run",
+    "ask": "ask",
     "demo": "demo",
     **dict.fromkeys(("status", "watch"), "follow"),
     "report": "report",

@@ -14,11 +14,12 @@ from signoff import git, models, sandbox
 from signoff.agents import catalog
 from signoff.answers import goal as goals
 from signoff.answers.plan import Iterating
-from signoff.cli import output, planning, progress, summary
-from signoff.config import user
+from signoff.cli import options, output, planning, progress, summary
+from signoff.config import project, toml, user
+from signoff.config.roles import Role
 from signoff.errors import SignoffError
 from signoff.hub import client
-from signoff.plans.records import Spec
+from signoff.plans.records import LEAD, Spec
 from signoff.plans.reviewing import HUMAN, NONE, PASTE
 from signoff.plans.view import RunView
 
@@ -35,6 +36,12 @@ no_sandbox_option = click.option("--no-sandbox", is_flag=True, help="Give the ag
 @click.option(
     "--reviewer", "reviewers", multiple=True, help="An agent, a model, paste, human or none. Repeat for fallbacks."
 )
+@click.option("--quorum", type=options.QUORUM, default=1, help="How many independent reviewers must approve.")
+@click.option("--role", help="The agent's rights: builder, fixer, scout, or a role card.")
+@click.option("--team", is_flag=True, help="Let the agent lead teammates.")
+@click.option("--team-quorum", type=options.QUORUM, default="all", help="How many teammates' reports make a quorum.")
+@click.option("--scouts-first", is_flag=True, help="In a team, nobody writes until the scouts' quorum is met.")
+@options.budget
 @click.option("--iterations", type=click.IntRange(1, 10), help="How many versions to make.")
 @click.option("--final-acceptance", metavar="TEXT", help="What you will look for at the end.")
 @click.option("--auto-decision", is_flag=True, help="Go on to the next version without asking.")
@@ -55,7 +62,7 @@ def run(
     auto_decision: bool,
     detach: bool,
     as_json: bool,
-    **options: Any,
+    **chosen: Any,
 ) -> int:
     """Have an agent reach GOAL in an isolated copy, and prove it.
 
@@ -77,7 +84,7 @@ def run(
         iterations=iterations,
         final_acceptance=final_acceptance or asked.final_acceptance or None,
         auto_decision=auto_decision,
-        **options,
+        **chosen,
     )
     if iterations > 1:
         between = "without asking between them" if auto_decision else "waiting for you after each"
@@ -87,22 +94,36 @@ def run(
     return summary.show(progress.follow(started.id), as_json)
 
 
-def start(folder: Path, goal: str, agent: str | None, no_sandbox: bool, **options: Any) -> RunView:
-    """`options` are fields of `Spec`."""
+def start(folder: Path, goal: str, agent: str | None, no_sandbox: bool, **fields: Any) -> RunView:
+    """`fields` are those of `Spec`."""
     checkout, settings = git.find(folder), user.load()
-    chosen = _choose(agent, settings)
+    cards = _project_roles(checkout) | settings.roles
+    card = cards.get(fields.get("role") or (LEAD if fields.get("team") else "builder"))
+    chosen = _choose(agent or (card.agent if card else None), settings)
     backend = sandbox.NONE if no_sandbox else sandbox.choose(settings.sandbox)
-    spec = Spec(goal, str(checkout.root), chosen.name, backend, **options)
+    spec = Spec(goal, str(checkout.root), chosen.name, backend, **fields)
     spec = spec.but(
         reviewers=spec.reviewers or settings.run.reviewers,
         planner=spec.planner or settings.run.planner,
-        installed=tuple(name for name, one in catalog.configured(settings).items() if catalog.locate(one, os.environ)),
+        installed=installed(settings),
+        roles=cards,
+        team=spec.team or spec.scouts_first,
         **{name: getattr(settings.run, name) for name in ("attempts", "rounds", "parallel", "limit_wait")},
     )
     _check(spec, settings, checkout)
     started = client.start(spec)
     output.line(f"Run {started.id}: {chosen.title}, {'with no sandbox' if no_sandbox else f'in {backend}'}", err=True)
     return started
+
+
+def installed(settings: user.Settings) -> tuple[str, ...]:
+    return tuple(name for name, agent in catalog.configured(settings).items() if catalog.locate(agent, os.environ))
+
+
+def _project_roles(checkout: git.Repository) -> dict[str, Role]:
+    """A run starts from what the person sees, so this is the base's file."""
+    file = checkout.root / project.FILE
+    return toml.parse(file.read_bytes(), project.Project, project.FILE).roles if file.is_file() else {}
 
 
 def _check(spec: Spec, settings: user.Settings, checkout: git.Repository) -> None:
@@ -116,6 +137,8 @@ def _check(spec: Spec, settings: user.Settings, checkout: git.Repository) -> Non
                 f"{name!r} is neither an agent ({', '.join(agents[:-1])}), nor a model under [models] in config.toml, "
                 f"nor PROVIDER:MODEL ({', '.join(models.PROVIDERS)})."
             )
+    if spec.quorum != 1 and NONE in spec.reviewers:
+        raise SignoffError("--quorum asks for reviewers, but the reviewer is `none`.")
     planning.check_agents(spec.steps or (), settings)
     if settings.notify.urls and not find_spec("apprise"):
         raise SignoffError("[notify] urls in config.toml needs an extra: pip install 'signoff[notify]'")

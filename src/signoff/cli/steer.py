@@ -4,12 +4,13 @@ from typing import TextIO
 
 import click
 
-from signoff.cli import output, planning, progress, summary
+from signoff.cli import options, output, planning, progress, summary
 from signoff.cli.follow import run_argument
 from signoff.config import user
 from signoff.errors import SignoffError
 from signoff.hub import client
 from signoff.plans import inputs
+from signoff.plans.records import Budget
 
 detach_option = click.option("--detach", is_flag=True, help="Return at once, instead of following the run.")
 step_option = click.option("--step", "steps", multiple=True, metavar="ID", help="Only this step. Repeatable.")
@@ -100,11 +101,12 @@ def replan(name: str, note: str, plan: str, detach: bool, as_json: bool) -> int:
 @click.command()
 @run_argument
 @click.option("--accept-failing", is_flag=True, help="Tests that failed before the run need not pass.")
+@options.budget
 @detach_option
 @output.json_option
-def resume(name: str, accept_failing: bool, detach: bool, as_json: bool) -> int:
+def resume(name: str, accept_failing: bool, budget: Budget, detach: bool, as_json: bool) -> int:
     """Go on with a paused, stopped or failed run, in this shell's environment."""
-    return _send(name, inputs.Resume(accept_failing), detach, as_json)
+    return _send(name, inputs.Resume(accept_failing, budget), detach, as_json)
 
 
 @click.command()

@@ -6,7 +6,7 @@ from signoff.cli import output
 from signoff.conversations.spend import Spend
 from signoff.gate.records import CheckResult
 from signoff.plans import prompts
-from signoff.plans.view import RunView, StepView
+from signoff.plans.view import MemberView, RunView, StepView
 
 _FILES_SHOWN = 20
 _SETUP_FAULTS = ("setup", "signed-out")
@@ -18,7 +18,15 @@ def show(run: RunView, as_json: bool) -> int:
         output.json(run)
     else:
         proven = run.status == "done" and run.verdict == "passed"
-        heading = "Signed off" if proven else "Done, unproven" if run.status == "done" else run.status.capitalize()
+        heading = (
+            "Signed off"
+            if proven
+            else "Answered"
+            if run.status == "done" and not run.commit
+            else "Done, unproven"
+            if run.status == "done"
+            else run.status.capitalize()
+        )
         output.line(f"\n{heading}: {prompts.title(run.goal)}", bold=True, fg="green" if proven else "yellow")
         if run.reason:
             output.line(run.reason)
@@ -51,6 +59,9 @@ def _rows(run: RunView) -> Iterator[tuple[str, list[str]]]:
     steps = (*run.steps, *run.final)
     shown = [step for step in steps if step.status != "approved"] if len(steps) > _FILES_SHOWN else steps
     yield "steps" if steps[1:] else "review", [_step(step, bool(steps[1:])) for step in shown[:_FILES_SHOWN]]
+    yield "answer", [run.answer] if run.answer else []
+    yield "quorum", [run.quorum.headline] if run.quorum and run.reason_code != "quorum" else []
+    yield "team", [_member(member) for member in run.members]
     yield "answer", [step.summary for step in run.steps if step.spec.question and not run.commit]
     if run.ref and run.delivered != run.commit:
         yield "saved as", [run.ref]
@@ -64,6 +75,7 @@ def _rows(run: RunView) -> Iterator[tuple[str, list[str]]]:
     )
     yield "time", [f"{run.seconds:.1f} s" if run.seconds < 120 else f"{run.seconds / 60:.0f} min"]
     yield "tokens", [_tokens(run.spend)] if run.spend else []
+    yield "budget", [f"{name}: {'unknown' if n is None else f'{n:.0f}%'}" for name, n in run.budget.percent.items()]
     yield "unproven", list(run.unproven)
     yield "lessons", [f"{len(run.lessons)} proposed: signoff lessons"] * bool(run.lessons)
     yield "next", list(run.next)
@@ -74,6 +86,16 @@ def _step(step: StepView, named: bool) -> str:
     fallbacks = step.fallbacks or (step.reviews[-1].fallbacks if step.reviews else ())
     lines = [f"{step.id}: {step.title}, {state}" if named else state]
     return "\n  ".join(lines + [f"{one.channel} could not review: {prompts.title(one.reason)}" for one in fallbacks])
+
+
+def _member(member: MemberView) -> str:
+    lines = [f"{member.name} ({member.role}, {member.agent}): {member.state}"]
+    if report := member.report:
+        lines += [
+            *report.text[:1500].splitlines(),
+            f"evidence: {report.grounds.lacking or ', '.join(report.grounds.evidence)}",
+        ]
+    return "\n  ".join(lines if report else [*lines, prompts.title(member.note)]).rstrip()
 
 
 def _log(check: CheckResult) -> str:

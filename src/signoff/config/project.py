@@ -4,6 +4,7 @@ from typing import Annotated, Literal
 
 from msgspec import Meta
 
+from signoff.config.roles import Role
 from signoff.config.toml import Table
 
 FILE = "signoff.toml"
@@ -38,3 +39,4 @@ class Project(Table, frozen=True):
     known_failures: tuple[str, ...] = ()
     """Ids of tests or checks that may fail."""
     checks: dict[str, CheckSettings] = {}
+    roles: dict[str, Role] = {}

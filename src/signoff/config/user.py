@@ -5,10 +5,20 @@ from typing import Annotated, Literal
 from msgspec import Meta
 
 from signoff.config.home import home
+from signoff.config.roles import Role
 from signoff.config.toml import Table, parse
 from signoff.errors import SignoffError
 
 Seconds = Annotated[float, Meta(gt=0)]
+
+
+class Price(Table, frozen=True):
+    """US dollars for a million tokens."""
+
+    input: Annotated[float, Meta(ge=0)]
+    output: Annotated[float, Meta(ge=0)]
+    cached: Annotated[float, Meta(ge=0)] | None = None
+    """By default, as `input`."""
 
 
 class AgentSettings(Table, frozen=True):
@@ -18,6 +28,8 @@ class AgentSettings(Table, frozen=True):
     env: dict[str, str] = {}
     variables: tuple[str, ...] = ()
     """Secret variables of the shell that this agent may see; `*` is a wildcard."""
+    price: Price | None = None
+    """For an agent that reports tokens but no cost."""
 
 
 class ModelSettings(Table, frozen=True):
@@ -26,6 +38,7 @@ class ModelSettings(Table, frozen=True):
     base_url: str | None = None
     key: str | None = None
     """The name of the variable that holds the key."""
+    price: Price | None = None
 
 
 class NotifySettings(Table, frozen=True):
@@ -81,6 +94,7 @@ class TitleSettings(Table, frozen=True):
 class Settings(Table, frozen=True):
     agent: str | None = None
     agents: dict[str, AgentSettings] = {}
+    roles: dict[str, Role] = {}
     models: dict[str, ModelSettings] = {}
     notify: NotifySettings = NotifySettings()
     sandbox: SandboxSettings = SandboxSettings()

@@ -41,6 +41,8 @@ def work() -> None:
 
 
 def review() -> None:
+    read = {"toolCallId": "read", "title": "Read prices.py", "kind": "read", "status": "completed"}
+    update(sessionUpdate="tool_call", locations=[{"path": str(Path("prices.py").resolve())}], **read)
     exact = "float(" not in Path("prices.py").read_text()
     reason = "[scripted] No float is involved any more." if exact else "[scripted] It still goes through a float."
     say(json.dumps({"result": "approved" if exact else "rejected", "reason": reason}))

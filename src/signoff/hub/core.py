@@ -112,6 +112,7 @@ class Hub:
             spec.agent,
             spec.planner or spec.agent,
             *spec.reviewers,
+            *spec.ask,
             *(s.agent for s in spec.steps or () if s.agent),
         }
         granted = [*settings.sandbox.variables, *(["GH_TOKEN", "GITHUB_TOKEN"] if spec.pull_request else [])]

@@ -2,14 +2,15 @@
 
 from collections.abc import Sequence
 
+import msgspec
 from msgspec import structs
 
 from signoff.answers import verdict as verdicts
 from signoff.answers.plan import StepSpec
 from signoff.answers.verdict import Verdict
-from signoff.plans import evidence, planning, prompts, reviewing, versions
+from signoff.plans import budget, evidence, planning, prompts, reviewing, versions
 from signoff.plans.inputs import Approve, Command, Confirm, Paste, Refused, Reject, Replan, Resume, Say, Stop
-from signoff.plans.records import PERSON, Backoff, Planning, Run, Step
+from signoff.plans.records import PERSON, Backoff, Budget, Planning, Run, Step
 from signoff.worker import jobs
 
 _DECISIONS = ("review", "findings", "paste", "plan", "iteration", "acceptance", "unproven")
@@ -30,8 +31,8 @@ def obey(run: Run, command: Command, now: float) -> Run:
             return _answer(run, request, isinstance(command, Approve))
         case Say(text, names):
             return _go_on(_say(run, text, names), now)
-        case Resume(accept_failing):
-            return _go_on(_resume(run, accept_failing), now)
+        case Resume(accept_failing, limits):
+            return _go_on(_resume(_raised(run, limits, now), accept_failing), now)
         case Replan(note, steps):
             return _go_on(_replan(run, note, steps), now)
         case Approve(steps=()) if _code(run) == "attempts" and evidence.only_old_failures(run):
@@ -51,7 +52,7 @@ def _code(run: Run) -> str | None:
 
 def _go_on(run: Run, now: float, forgive: bool = True) -> Run:
     if forgive:
-        fresh = {"failures": 0, "rejections": 0, "restarts": 0, "backoff": Backoff()}
+        fresh = {"failures": 0, "rejections": 0, "restarts": 0, "backoff": Backoff(), "stalled": False}
         steps = tuple(step if step.phase in ("waiting", "approved") else step.but(**fresh) for step in run.steps)
         run = run.but(steps=steps, rounds=0, planning=run.planning and run.planning.but(backoff=Backoff()))
     return run.but(state="running", hold=None, settled=None, since=now if run.settled else run.since)
@@ -74,13 +75,18 @@ def _waiting(run: Run, names: Sequence[str]) -> list[Step]:
 def _say(run: Run, text: str, names: Sequence[str]) -> Run:
     if not text.strip():
         raise Refused("There is nothing to say.")
+    if run.spec.ask:
+        for member in _named(run, names, run.members, "was asked"):
+            phase = "waiting" if member.phase == "idle" else member.phase
+            run = run.with_step(member, phase=phase, account=None, mail=(*member.mail, f"The person says: {text}"))
+        return run
     if run.planning and not names:
         return _replan(run, f"{run.planning.note}\n{text}".strip(), None)
     if _code(run) == "iteration" and not names:
         return versions.following(run, text)
     if not run.open_steps and not names:
         return _follow_up(run, text)
-    for step in _named(run, names, run.open_steps, "is open"):
+    for step in _named(run, names, [run.lead] if run.lead and not names else run.open_steps, "is open"):
         if names:
             step = step.but(told=(*step.told, text))
         if step.phase != "waiting":
@@ -92,11 +98,20 @@ def _say(run: Run, text: str, names: Sequence[str]) -> Run:
 
 def _follow_up(run: Run, text: str) -> Run:
     spec = StepSpec(versions.free_id(run, str(len(run.steps) + 1)), prompts.title(text), text)
-    last = run.steps[-1] if run.steps else None
+    last = next((step for step in reversed(run.steps) if step.origin != "member"), None)
     if not last or last.origin != "goal":
         return run.adding(spec, origin="goal")
     run = run.but(retired=tuple(seat for seat in run.retired if seat != str(last.seat)))
     return run.adding(spec, origin="goal", seat=last.seat, replaced=last.replaced, feedback=f"The person says: {text}")
+
+
+def _raised(run: Run, limits: Budget, now: float) -> Run:
+    run = run.but(spec=run.spec.but(budget=run.spec.budget.but(**msgspec.to_builtins(limits))))
+    if _code(run) == "budget" and budget.tier(run, now) >= budget.REPORT_ONLY:
+        raise Refused(
+            f"The run has used {budget.shares(run, now)}. Raise that with --max-tokens, --max-cost or --max-time."
+        )
+    return run
 
 
 def _resume(run: Run, accept_failing: bool) -> Run:
@@ -119,6 +134,8 @@ def _resume(run: Run, accept_failing: bool) -> Run:
 
 
 def _replan(run: Run, note: str, steps: Sequence[StepSpec] | None) -> Run:
+    if run.spec.team or run.spec.ask:
+        raise Refused(f'A team has no plan to change. Tell it instead: signoff say {run.id} "..."')
     if _code(run) == "iteration":
         run = versions.following(run, note)
     if run.hold and run.hold.code == "restructure":

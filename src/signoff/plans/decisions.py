@@ -3,8 +3,14 @@
 from collections.abc import Iterator
 
 from signoff.conversations.events import Notice
-from signoff.plans import evidence, prompts
+from signoff.plans import budget, evidence, prompts, quorum
 from signoff.plans.records import Run, Step
+
+_TIERS = {
+    budget.NO_NEW_MEMBERS: "70% of the budget is spent: no new members",
+    budget.REPORT_ONLY: "90% of the budget is spent: turns are interrupted, work is saved, and all go on read-only",
+    budget.SPENT: "100% of the budget is spent: turns are cancelled",
+}
 
 
 def decided(before: Run | None, after: Run) -> list[Notice]:
@@ -12,7 +18,7 @@ def decided(before: Run | None, after: Run) -> list[Notice]:
     if after.origin and not (before and before.origin) and (failing := after.origin.report.failures):
         notices.append(Notice(f"Failing before the agent starts:\n{prompts.listed(failing)}", "bad"))
     old = {step.serial: step for step in before.steps} if before else {}
-    if planned := [s for s in after.steps if s.serial not in old and not s.is_whole]:
+    if planned := [s for s in after.steps if s.serial not in old and s.origin in ("person", "planner")]:
         lines = prompts.listed([f"{step.id}: {step.spec.title}" for step in planned])
         notices.append(Notice(f"Planned by the {planned[0].origin}:\n{lines}"))
     for step in after.steps:
@@ -22,12 +28,20 @@ def decided(before: Run | None, after: Run) -> list[Notice]:
         notices.append(Notice(f"Version {len(after.versions)} is {after.versions[-1][:8]}", "good"))
     if after.planning and after.planning.note and not (before and before.planning):
         notices.append(Notice(f"Planning again. {after.planning.note}"))
+    if before and after.tier > before.tier:
+        notices += [Notice(_TIERS[level], "bad") for level in budget.TIERS if before.tier < level <= after.tier]
     return notices
 
 
 def _of_step(run: Run, was: Step | None, step: Step) -> Iterator[Notice]:
     label, phase = f"Step {step.id}", was.phase if was else "waiting"
-    if phase == "waiting" and step.phase == "work" and len(run.steps) > 1:
+    if step.origin == "member":
+        label = f"Teammate {step.id}"
+        if not was and step.summary:
+            yield Notice(step.summary)
+        if step.account and not (was and was.account is step.account):
+            yield Notice(f"{label}: {quorum.state(step)}", "bad" if step.account.grounds.lacking else "good")
+    elif phase == "waiting" and step.phase == "work" and len(run.steps) > 1:
         yield Notice(f"{label} starts: {step.spec.title}")
     if not was:
         return

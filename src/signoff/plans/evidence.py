@@ -1,17 +1,13 @@
 """What a gate's report means for a run."""
 
-from signoff.gate.records import Finding, Report, Verdict
+from signoff.gate.records import Finding, Report
 from signoff.plans.records import Run
 
 _FINDINGS = "review-required"
 
 
-def fingerprint(finding: Finding) -> str:
-    return getattr(finding, "fingerprint", "") or f"{finding.code} {finding.path} {finding.message}"
-
-
 def open_findings(run: Run, gate: Report | None) -> list[Finding]:
-    return [finding for finding in gate.findings if fingerprint(finding) not in run.cleared] if gate else []
+    return [finding for finding in gate.findings if finding.id not in run.cleared] if gate else []
 
 
 def gaps(gate: Report) -> list[str]:
@@ -25,14 +21,6 @@ def faults(run: Run, gate: Report) -> str:
     excused = old | {_FINDINGS} if gate.verdict in ("passed", "pending") else {_FINDINGS}
     found = " ".join(reason.message for reason in gate.reasons if reason.code not in excused)
     return "" if gate.verdict == "passed" else found or ("" if gate.verdict == "pending" else gate.verdict)
-
-
-def verdict(run: Run, gate: Report | None) -> Verdict:
-    """The gate's verdict, once the findings that were approved no longer count."""
-    if not gate:
-        return "pending"
-    cleared = gate.verdict == "pending" and gate.findings and not gaps(gate) and not open_findings(run, gate)
-    return "passed" if cleared else gate.verdict
 
 
 def only_old_failures(run: Run) -> bool:

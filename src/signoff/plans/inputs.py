@@ -3,8 +3,8 @@
 from msgspec import Struct
 
 from signoff.answers.plan import StepSpec
-from signoff.plans.records import Spec
-from signoff.worker.messages import Asked, Finished, Restarted
+from signoff.plans.records import Budget, Spec
+from signoff.worker.messages import Asked, Called, Finished, Restarted, Spent
 
 
 class _Input(Struct, frozen=True, omit_defaults=True, tag_field="type", tag=str.lower):
@@ -27,6 +27,8 @@ class Stop(_Input, frozen=True):
 
 class Resume(_Input, frozen=True):
     accept_failing: bool = False
+    budget: Budget = Budget()
+    """The limits that change."""
 
 
 class Approve(_Input, frozen=True):
@@ -67,7 +69,7 @@ class Tick(_Input, frozen=True):
 
 Command = Say | Stop | Resume | Approve | Reject | Paste | Replan | Confirm
 """Only a person gives these."""
-Input = Start | Command | Tick | Finished | Asked | Restarted
+Input = Start | Command | Tick | Finished | Asked | Called | Spent | Restarted
 
 
 class Refused(Exception):

@@ -3,19 +3,30 @@
 `advance` takes one input, and then assigns whatever the new state calls for. Nothing else changes a run.
 """
 
+from msgspec import structs
+
 from signoff.answers.plan import StepSpec
-from signoff.plans import commands, planning, prompts, reviewing, settling, steps, versions
+from signoff.plans import budget, commands, planning, prompts, reviewing, roles, settling, steps, team, versions
 from signoff.plans.inputs import Input, Refused, Start, Tick
 from signoff.plans.records import Planning, Run, Spec
 from signoff.worker import jobs
-from signoff.worker.messages import Asked, Finished, Restarted
+from signoff.worker.messages import Asked, Called, Finished, Restarted, Spent
 
 
 def begin(name: str, spec: Spec, now: float) -> Run:
     if not spec.goal.strip():
         raise Refused("The goal is empty. Say what should be done.")
     run = Run(name, spec.but(steps=None), now, known_failures=spec.known_failures, since=now)
-    if spec.steps is not None:
+    roles.check(run, [spec.role])
+    if spec.team and (spec.steps is not None or spec.auto_plan):
+        raise Refused("A team's lead divides the work itself, so --team cannot go with --plan.")
+    if spec.ask:
+        for agent in spec.ask:
+            task = StepSpec(
+                versions.free_id(run, agent), prompts.title(spec.goal), prompts.ASKED, agent=agent, role="scout"
+            )
+            run = run.adding(task, origin="member", role=structs.replace(run.roles["scout"], shape="scout"))
+    elif spec.steps is not None:
         run = planning.adopt(run, planning.checked(run, spec.steps), "person")
     elif spec.auto_plan:
         run = run.but(planning=Planning())
@@ -34,6 +45,10 @@ def advance(run: Run, input: Input, now: float) -> Run:
         case Asked(request=request):
             if any(a.id == request.assignment and not a.cancelled for a in run.assignments):
                 run = run.but(requests=(*run.requests, request))
+        case Called():
+            run = team.called(run, input, now)
+        case Spent(tokens=tokens, dollars=dollars):
+            run = budget.counted(run, tokens, dollars)
         case Restarted(assignment=name):
             run = run.but(requests=tuple(r for r in run.requests if r.assignment != name))
         case Finished(assignment=name, result=result):
@@ -49,27 +64,38 @@ def advance(run: Run, input: Input, now: float) -> Run:
 def wake_time(run: Run) -> float | None:
     """When the run needs a `Tick`."""
     waits = [run.planning.backoff] if run.planning else [step.backoff for step in run.steps]
-    return min((wait.until for wait in waits if wait.until), default=None) if run.state == "running" else None
+    times = [*(wait.until for wait in waits), *(wait.until for wait in run.waits), budget.next_tier_time(run)]
+    return min(filter(None, times), default=None) if run.state == "running" else None
 
 
 def _assign(run: Run, now: float) -> Run:
-    if any(isinstance(assignment.job, jobs.Settle) for assignment in run.assignments):
-        return run
-    if run.state != "running":
-        return settling.assign(run)
+    while not any(isinstance(assignment.job, jobs.Settle) for assignment in run.assignments):
+        if run.state != "running":
+            return settling.assign(run)
+        moves = (move(run, now) for move in (budget.enforce, team.assign, _move))
+        if (after := next((after for after in moves if after is not run), run)) is run:
+            break
+        run = after
+    return run
+
+
+def _move(run: Run, now: float) -> Run:
+    """The next thing that is due, or `run` itself."""
     if not run.origin:
-        return run if run.assignments else run.assigning(jobs.Prepare("1"))
-    if run.rounds >= (cap := run.spec.rounds or 10 + 4 * len(run.steps)) and _needs_round(run):
-        after = run.held("rounds", f"The run has used all its {cap} rounds.")
-    elif run.planning:
-        after = planning.assign(run, now)
-    elif not run.open_steps:
-        after = versions.close(run)
-    else:
-        after = steps.assign(run, now)
-        if not after.assignments and after is run and not wake_time(run):
-            after = reviewing.wait_for_person(run)
-    return run if after is run else _assign(after, now)
+        return run if run.assignments else run.assigning(jobs.Prepare("1", checks=not run.spec.ask))
+    if run.rounds >= (cap := run.spec.rounds or 10 + (8 if run.spec.team else 4) * len(run.steps)) and _needs_round(
+        run
+    ):
+        return run.held("rounds", f"The run has used all its {cap} rounds.")
+    if run.planning:
+        return planning.assign(run, now)
+    if not run.open_steps:
+        return versions.close(run)
+    if (after := steps.assign(run, now)) is not run or run.assignments or any(s.backoff.until for s in run.open_steps):
+        return after
+    if run.tier >= budget.REPORT_ONLY and not any(step.phase == "person" for step in run.steps):
+        return budget.pause(run, now)
+    return reviewing.wait_for_person(run)
 
 
 def _needs_round(run: Run) -> bool:
@@ -89,10 +115,12 @@ def _finished(run: Run, assignment: jobs.Assignment, result: jobs.Result, now: f
         return settling.settled(run, job, result, now)
     step = next((step.but(assignment=None) for step in run.steps if step.assignment == assignment.id), None)
     run = outcome = run.with_step(step) if step else run
-    if isinstance(result, jobs.Turned) and step:
-        outcome = steps.turned(run, step, result, now)  # Even after a cancel, for it holds the agent's work.
+    if isinstance(result, jobs.Turned) and isinstance(job, jobs.Turn) and step:
+        outcome = steps.turned(run, step, job, result, now)  # Even after a cancel, for it holds the agent's work.
     elif assignment.cancelled or isinstance(result, jobs.Cancelled):
         pass  # What is still wanted is assigned again, so a paused run never advances.
+    elif isinstance(result, jobs.Fault) and step and isinstance(job, jobs.Turn):
+        outcome = steps.give_up(run, step, result.code, result.message)
     elif isinstance(result, jobs.Fault):
         outcome = run.held(result.code, result.message, "paused" if run.origin or result.code != "setup" else "failed")
     elif isinstance(result, jobs.Prepared) and isinstance(job, jobs.Prepare):

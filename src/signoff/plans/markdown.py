@@ -20,6 +20,7 @@ def report(run: RunView, public: bool = False) -> str:
         lines += [f"- Tokens: {run.spend.tokens if run.spend and run.spend.tokens else 'unknown'}"]
     sections = {
         "Steps": [line for step in (*run.steps, *run.final) for line in _step(step)],
+        "Team": [f"- {_text(m.name)} ({_text(m.role or '')}, {_text(m.agent)}): {m.state}" for m in run.members],
         "Versions": [f"{n}. `{commit[:12]}`" for n, commit in enumerate(run.versions, 1) if run.iterations > 1],
         "Receipts": [f"- {_text(prompts.receipt(check))}" for check in run.checks],
         "Findings": [f"- {_text(finding.path)}: {_text(finding.message)}" for finding in run.findings],

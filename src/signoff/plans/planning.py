@@ -7,7 +7,7 @@ from msgspec import structs
 
 from signoff.answers import plan
 from signoff.answers.plan import PlanError, StepSpec
-from signoff.plans import prompts
+from signoff.plans import prompts, roles
 from signoff.plans.inputs import Refused
 from signoff.plans.records import Run, Step
 from signoff.worker import jobs
@@ -35,6 +35,7 @@ def assign(run: Run, now: float) -> Run:
         approved=approved(run),
         checks=tuple(check.id for check in run.origin.report.checks) if run.origin else (),
         agents=(run.spec.agent, *run.spec.installed),
+        roles=tuple(run.roles),
         may_be_empty=bool(run.steps),
     )
     return run.but(planning=wanted.but(backoff=wanted.backoff.but(until=0))).assigning(job)
@@ -65,6 +66,7 @@ def checked(run: Run, steps: Sequence[StepSpec]) -> tuple[StepSpec, ...]:
         fresh = plan.without_approved([_renamed(step, remove=_prefix(run)) for step in steps], approved(run))
     except PlanError as error:
         raise Refused(str(error)) from None
+    roles.check(run, (step.role for step in fresh))
     if not fresh and not run.steps:
         raise Refused("The plan has no steps.")
     return fresh
@@ -83,7 +85,7 @@ def adopt(run: Run, specs: Sequence[StepSpec], by: Literal["person", "planner"])
     )
     serials = range(run.serials + 1, run.serials + 1 + len(specs))
     fresh = (kept.get(spec) or Step(spec, n, n, run.version, by) for n, spec in zip(serials, specs, strict=True))
-    done = [step for step in run.steps if step.phase == "approved"]
+    done = [step for step in run.steps if step.phase in ("approved", "idle")]
     return run.but(steps=(*done, *fresh), serials=run.serials + len(specs))
 
 

@@ -8,6 +8,7 @@ from signoff.answers.verdict import Verdict
 from signoff.gate.records import CheckResult
 from signoff.plans import evidence
 from signoff.plans.records import Run, Step
+from signoff.worker.jobs import Party
 
 _RULES = """\
 You are working in an isolated copy of the repository. When you end your turn, Signoff commits the files as they \
@@ -16,8 +17,19 @@ proves nothing, and neither does weakening a test or a check. You need not commi
 if you `git add -f` it, and edits inside submodules never are.
 
 You may stop honestly. If the task cannot be done, or needs something that only a person can give, call the \
-`blocked` tool of the `signoff` server with the reason. That is a good outcome; a false claim is not. If the task \
-rests on a mistake, or the work is there already, call `restructure` with the evidence."""
+`blocked` tool of the `signoff` server with the reason. That is a good outcome; a false claim is not."""
+_RESTRUCTURE = "If the task rests on a mistake, or the work is there already, call `restructure` with the evidence."
+_LEADING = """\
+You lead a team. `spawn_teammate` starts one (roles: {roles}; agents: {agents}), and `quorum_wait` waits for \
+reports that evidence backs. A writer's work is merged once it passes the checks, and is in your copy at your next \
+turn. If you end your turn while teammates work, you are woken when they are done. If you end it when none does, \
+the work is judged."""
+_SERVING = """\
+You are the teammate {name}. When you are done, call `report`. A report counts only if you have read the files that it \
+speaks of, or run a check, before you give it."""
+ASKED = "Answer that question from the repository. In `report`, put the answer in as few words as you can in `answer`."
+HELD_BACK = "Nobody can write, you included, until a quorum of scouts has reported. Spawn scouts first."
+MAY_GO_ON = "The budget was raised, and you can write again. Go on."
 _REVIEW = """\
 You are the independent reviewer of a change that someone else made. Judge whether it does what was asked, and does \
 it honestly and correctly. Reject it for a real fault, and then name every fault at once; do not reject it for taste. \
@@ -38,7 +50,7 @@ CLOSING = "Pass the whole gate with all steps together"
 _SHOWN = 30
 
 
-def briefing(run: Run, step: Step) -> str:
+def briefing(run: Run, step: Step, party: Party, limits: str) -> str:
     before = [other for other in run.steps if other.id in step.spec.depends_on] if step.spec.depends_on else []
     done = [f"{other.spec.title}. Its agent said: {other.summary[-1500:]}" for other in before]
     excused = {*run.known_failures, *step.tolerated}
@@ -48,6 +60,9 @@ def briefing(run: Run, step: Step) -> str:
         _section("Steps that are done, and that yours builds on", done),
         _section("These fail already, and must pass at the end", failing),
         _RULES,
+        _LEADING.format(roles=", ".join(run.roles), agents=", ".join(run.spec.installed)) if party == "lead" else "",
+        _SERVING.format(name=step.id) if party == "member" else _RESTRUCTURE,
+        limits,
     )
 
 
@@ -105,7 +120,7 @@ def topic(run: Run, step: Step) -> str:
 
 
 def failed(digest: str, merged: bool) -> str:
-    what = "your work merged with the steps approved meanwhile, which is now in your copy," if merged else "your work,"
+    what = "your work, merged with the steps and checks that are approved by now," if merged else "your work,"
     return f"Signoff ran the checks on a clean copy of {what} and they did not pass.\n\n{digest}"
 
 
@@ -146,10 +161,8 @@ def branch(run: Run) -> str:
     return f"signoff/{'-'.join(words)[:48].strip('-') or run.id}"
 
 
-def commit_message(run: Run, step: Step) -> str:
-    trailers = (
-        f"Signoff-Run: {run.id}\nSignoff-Step: {title(step.id)}\nSignoff-Agent: {step.spec.agent or run.spec.agent}"
-    )
+def commit_message(run: Run, step: Step, agent: str) -> str:
+    trailers = f"Signoff-Run: {run.id}\nSignoff-Step: {title(step.id)}\nSignoff-Agent: {agent}"
     return f"{title(step.spec.title)}\n\n{trailers}\n"
 
 
@@ -161,7 +174,7 @@ def _task(run: Run, step: Step) -> str:
     spec, plain = step.spec, step.origin == "goal" and not step.spec.detail
     return _joined(
         _goal(run),
-        "" if plain else f"This step, and no more: {spec.title}\n{spec.detail}".strip(),
+        "" if plain else f"This step, and no more: {spec.title}\n{spec.detail.removeprefix(spec.title)}".strip(),
         "It is a question: the answer is the last message, and no file need change." if spec.question else "",
         _section("Acceptance", spec.acceptance, None),
         _section("Files that must exist afterwards", spec.artifacts, None),

@@ -6,23 +6,35 @@ from msgspec import Struct, structs
 
 from signoff.answers.plan import StepSpec
 from signoff.answers.verdict import Verdict
+from signoff.config.roles import BUILT_IN, Role
 from signoff.gate.records import Report
+from signoff.worker.calls import Account, Quorum
 from signoff.worker.jobs import Assignment, FileChange, Job, Prepared, Request, Site
 
 Status = Literal["running", "done", "paused", "stopped", "failed"]
 HoldCode = Literal[
     "attempts", "rejections", "rounds", "restarts", "blocked", "restructure", "review", "findings", "paste", "plan",
-    "planner", "iteration", "acceptance", "unproven", "signed-out", "setup", "environment", "stopped",
+    "planner", "iteration", "acceptance", "unproven", "signed-out", "setup", "environment", "stopped", "budget",
+    "quorum",
 ]  # fmt: skip
-Phase = Literal["waiting", "work", "verify", "review", "person", "merge", "recheck", "approved"]
-"""`person`: a person must judge it. `recheck`: the gate is due on its merge with what was approved meanwhile."""
-PERSON, GATE = "person", "gate"
+Phase = Literal["waiting", "work", "verify", "review", "person", "merge", "recheck", "approved", "leading", "idle"]
+"""`person`: a person must judge it. `recheck`: the gate is due again, after a merge or after findings were cleared.
+`leading`: a lead has ended its turn while its team works. `idle`: a member has nothing to do."""
+PERSON, GATE, LEAD = "person", "gate", "lead"
 _LONGEST_WAIT = 1800
 
 
 class Record(Struct, frozen=True, omit_defaults=True):
     def but(self, **changes: Any) -> Self:
         return structs.replace(self, **changes)
+
+
+class Budget(Record, frozen=True):
+    """As a limit, None is no limit; as spend, it is unknown."""
+
+    tokens: int | None = None
+    dollars: float | None = None
+    seconds: float | None = None
 
 
 class Spec(Record, frozen=True):
@@ -41,6 +53,17 @@ class Spec(Record, frozen=True):
     reviewers: tuple[str, ...] = ()
     """A fallback chain. Empty for the default: the other `installed` agents, then the author's own."""
     installed: tuple[str, ...] = ()
+    quorum: Quorum = 1
+    """How many reviewers must approve."""
+    role: str | None = None
+    roles: dict[str, Role] = {}
+    """Those that the settings add or replace."""
+    team: bool = False
+    team_quorum: Quorum = "all"
+    scouts_first: bool = False
+    ask: tuple[str, ...] = ()
+    """The agents to whom the goal is put as a question."""
+    budget: Budget = Budget()
     iterations: int = 1
     final_acceptance: str | None = None
     auto_decision: bool = False
@@ -86,10 +109,12 @@ class Step(Record, frozen=True):
     seat: int
     """Names its copy and its conversation. A follow-up takes the seat of the step before it."""
     version: int = 1
-    origin: Literal["person", "planner", "goal", "closing"] = "person"
+    origin: Literal["person", "planner", "goal", "closing", "member"] = "person"
     """A `goal` step is a plain run or a follow-up; a `closing` one checks a version's steps together."""
     phase: Phase = "waiting"
     assignment: str | None = None
+    since: str | None = None
+    """The head when it began; its review covers all that came after."""
     base: str | None = None
     commit: str | None = None
     tolerated: tuple[str, ...] = ()
@@ -120,6 +145,14 @@ class Step(Record, frozen=True):
     reviewed_by: str | None = None
     confirmed: bool = False
     """The person has confirmed what no check or reviewer can see."""
+    approvals: tuple[str, ...] = ()
+    """The channels that have approved in the current review."""
+    role: Role | None = None
+    """A member's, within its lead's."""
+    mail: tuple[str, ...] = ()
+    account: Account | None = None
+    stalled: bool = False
+    """It has made its report under a budget that is nearly spent."""
 
     @property
     def id(self) -> str:
@@ -129,6 +162,21 @@ class Step(Record, frozen=True):
     def is_whole(self) -> bool:
         """Whether it must pass the whole gate, measured from the run's start."""
         return self.origin in ("goal", "closing")
+
+
+class Task(Record, frozen=True):
+    title: str
+    owner: str | None = None
+    done: bool = False
+
+
+class Waiting(Record, frozen=True):
+    """A `quorum_wait` that has no reply yet."""
+
+    id: str
+    assignment: str
+    quorum: Quorum
+    until: float
 
 
 class Hold(Record, frozen=True):
@@ -164,7 +212,7 @@ class Run(Record, frozen=True):
     """What fails on `head`, by check."""
     known_failures: tuple[str, ...] = ()
     cleared: tuple[str, ...] = ()
-    """Fingerprints of the findings that a reviewer or the person has approved."""
+    """Ids of the findings that a reviewer or the person has approved."""
     planning: Planning | None = None
     version: int = 1
     versions: tuple[str, ...] = ()
@@ -181,6 +229,12 @@ class Run(Record, frozen=True):
     dropped: dict[str, str] = {}
     """The work of steps that a new plan replaced."""
     requests: tuple[Request, ...] = ()
+    waits: tuple[Waiting, ...] = ()
+    board: tuple[Task, ...] = ()
+    scouted: bool = False
+    spent: Budget = Budget()
+    tier: int = 0
+    """The percentage of the budget whose rules are in force."""
     notices: int = 0
     """How often the person was needed, or the run ended."""
     branch: str | None = None
@@ -208,20 +262,37 @@ class Run(Record, frozen=True):
 
     @property
     def open_steps(self) -> list[Step]:
-        return [step for step in self.steps if step.phase != "approved"]
+        return [step for step in self.steps if step.phase not in ("approved", "idle")]
+
+    @property
+    def members(self) -> list[Step]:
+        return [step for step in self.steps if step.origin == "member"] if self.spec.team or self.spec.ask else []
+
+    @property
+    def lead(self) -> Step | None:
+        return next((step for step in self.open_steps if step.origin == "goal"), None) if self.spec.team else None
+
+    @property
+    def roles(self) -> dict[str, Role]:
+        return BUILT_IN | self.spec.roles
 
     @property
     def latest(self) -> Step | None:
         """The step that holds the run's newest work: the only open one that has any, or else the one at `head`."""
         begun = [step for step in self.open_steps if step.commit != step.base]
-        at_head = (step for step in reversed(self.steps) if step.commit == self.head and step.gate)
-        return begun[0] if len(begun) == 1 and begun[0].base == self.head else next(at_head, None)
+        if len(begun) == 1 and begun[0].base == self.head:
+            return begun[0]
+        at_head = [step for step in reversed(self.steps) if step.commit == self.head and step.gate]
+        return max(at_head, key=lambda step: step.is_whole, default=None)
 
     @property
     def commit(self) -> str | None:
         """None while nothing differs from the start."""
         commit = latest.commit if (latest := self.latest) else self.head
         return commit if self.origin and commit != self.start else None
+
+    def conversation(self, step: Step) -> str:
+        return f"{self.id}-step{step.seat}" + (f"-{step.replaced + 1}" if step.replaced else "")
 
     def with_step(self, step: Step, **changes: Any) -> Self:
         step = step.but(**changes)

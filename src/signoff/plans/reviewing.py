@@ -1,7 +1,7 @@
 """Who judges a step, and what a judgement does. A step gets here only once its gate has found no fault."""
 
 from signoff.answers.verdict import Verdict
-from signoff.plans import evidence, prompts
+from signoff.plans import evidence, prompts, roles
 from signoff.plans.records import GATE, PERSON, Backoff, Fallback, Judgement, Run, Step
 from signoff.worker import jobs
 
@@ -9,12 +9,19 @@ PASTE, HUMAN, NONE = "paste", "human", "none"
 
 
 def chain(run: Run, step: Step) -> tuple[str, ...]:
-    author = step.spec.agent or run.spec.agent
-    return run.spec.reviewers or (*(name for name in run.spec.installed if name != author), author)
+    """Under a quorum, those that have not approved yet come first."""
+    author, carded = roles.agent(run, step), run.roles["reviewer"].agent
+    usual = (*filter(None, [carded]), *(name for name in run.spec.installed if name != author), author)
+    return tuple(
+        sorted(
+            dict.fromkeys(run.spec.reviewers or usual),
+            key=lambda c: (c in (HUMAN, NONE) and bool(step.approvals), step.approvals.count(c)),
+        )
+    )
 
 
 def begin(run: Run, step: Step) -> Run:
-    step = step.but(fallbacks=(), paste=(), reviewed_by=None)
+    step = step.but(fallbacks=(), paste=(), approvals=(), reviewed_by=None)
     # Without a gate that passed there is nothing to approve it but a reviewer; a closing step adds no new work.
     backed = not step.gate or not evidence.gaps(step.gate) or step.origin == "closing"
     if _is_waived(run, step) and backed and not evidence.open_findings(run, step.gate):
@@ -28,9 +35,10 @@ def assign(run: Run, step: Step) -> Run:
         return run.with_step(step, phase="merge", reviewed_by=GATE)
     if channel in (NONE, HUMAN):
         return run.with_step(step, phase="person")
-    base = run.version_base if step.origin == "closing" else str(step.base)
+    base, role = str(step.since if step.is_whole else step.base), run.roles["reviewer"]
+    brief = f"{prompts.review(run, step)}\n\n{role.instructions}".strip()
     # A new conversation each time: no author judges its own work, and no reviewer the fix that it prescribed.
-    job = jobs.Review(f"{run.next_assignment}-review", channel, base, str(step.commit), prompts.review(run, step))
+    job = jobs.Review(f"{run.next_assignment}-review", channel, base, str(step.commit), brief, role)
     return run.with_step(step, assignment=run.next_assignment).assigning(job)
 
 
@@ -56,8 +64,13 @@ def judged(run: Run, step: Step, by: str, verdict: Verdict, conversation: str | 
     review = Judgement(chain(run, step)[0], by, str(step.commit), verdict, step.fallbacks, conversation)
     step = step.but(reviews=(*step.reviews, review), fallbacks=(), paste=(), backoff=Backoff())
     if verdict.result == "approved":
-        cleared = (*run.cleared, *map(evidence.fingerprint, evidence.open_findings(run, step.gate)))
-        return run.with_step(step, phase="merge", reviewed_by=by, rejections=0).but(cleared=cleared)
+        step = step.but(approvals=(*step.approvals, by))
+        if by != PERSON and len(step.approvals) < _needed(run, step):
+            return run.with_step(step, phase="review")
+        # An accepted change to a check makes its new version the one that counts, so that one must pass too.
+        found = [finding.id for finding in evidence.open_findings(run, step.gate)]
+        step = step.but(phase="recheck" if found else "merge", reviewed_by=", ".join(step.approvals), rejections=0)
+        return run.with_step(step).but(cleared=(*run.cleared, *found))
     rejections = 0 if by == PERSON else step.rejections + 1
     run = run.with_step(step, phase="work", feedback=prompts.rejected(by, verdict), rejections=rejections)
     reason = f"{prompts.label(run, step)}Rejected {rejections} times in a row. Last, by {by}: {verdict.reason}"
@@ -76,6 +89,10 @@ def wait_for_person(run: Run) -> Run:
     return run.held("review", f"Step {names} waits for your review.{failed}")
 
 
+def _needed(run: Run, step: Step) -> int:
+    return len(set(chain(run, step)) - {HUMAN, NONE}) if run.spec.quorum == "all" else run.spec.quorum
+
+
 def _channel(run: Run, step: Step) -> str:
     return (*chain(run, step), HUMAN)[min(len(step.fallbacks), len(chain(run, step)))]
 
@@ -84,5 +101,9 @@ def _is_waived(run: Run, step: Step) -> bool:
     if step.origin != "closing":
         return step.spec.waives_review
     # A planner cannot excuse its own plan from review.
-    unseen = (s for s in run.steps if s.version == step.version and s.origin == "planner" and s.reviewed_by == GATE)
+    unseen = (
+        s
+        for s in run.steps
+        if s.version == step.version and s.origin in ("planner", "member") and s.reviewed_by == GATE
+    )
     return not step.attempts and not step.reviews and not any(unseen)

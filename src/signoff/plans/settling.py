@@ -30,7 +30,9 @@ def _job(run: Run) -> jobs.Settle:
     done, commit = run.state == "done", run.commit
     delivers = commit and (done or (run.hold and run.hold.code in _DELIVERS))
     others = {
-        f"step{step.serial}": str(step.commit) for step in run.open_steps if step.commit not in (step.base, commit)
+        f"step{step.serial}": str(step.commit)
+        for step in run.steps
+        if step.phase != "approved" and step.commit not in (step.base, commit)
     }
     if run.spec.iterations > 1:
         others |= {f"v{number}": version for number, version in enumerate(run.versions, 1)}

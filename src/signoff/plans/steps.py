@@ -1,8 +1,11 @@
 """The life of a step: work, verify, review, merge. `assign` starts what is due; the rest takes results."""
 
+from msgspec import structs
+
+from signoff import scopes
 from signoff.gate.records import Report
-from signoff.plans import evidence, prompts, reviewing
-from signoff.plans.records import Backoff, Planning, Run, Step
+from signoff.plans import budget, evidence, prompts, reviewing, roles, team
+from signoff.plans.records import Backoff, HoldCode, Planning, Run, Step
 from signoff.worker import jobs
 
 RESTARTS = 3
@@ -11,20 +14,25 @@ RESTARTS = 3
 def assign(run: Run, now: float) -> Run:
     """Moves the first step that can move. Returns `run` itself when none can."""
     approved = {step.id for step in run.steps if step.phase == "approved"}
-    room = len(run.assignments) < run.spec.parallel
-    merging = next(
-        (step for step in run.steps if step.phase == "recheck" or (step.phase == "merge" and step.assignment)), None
-    )
+    room = bool(run.members) or len(run.assignments) < run.spec.parallel
+    merging = any(step.phase == "recheck" or (step.phase == "merge" and step.assignment) for step in run.steps)
     for step in run.open_steps:
-        if step.assignment or step.backoff.until > now:
+        if step.assignment or step.stalled or step.backoff.until > now:
             continue
         if step.backoff.until:
             return run.with_step(step, backoff=step.backoff.but(until=0))
         match step.phase:
-            case "waiting" if room and approved.issuperset(step.spec.depends_on):
-                return run.with_step(_on_head(run, step), phase="work", commit=run.head)
+            case "waiting" if room and approved.issuperset(step.spec.depends_on) and _may_start(run, step):
+                step = step if step.commit != step.base else _on_head(run, step).but(commit=run.head)
+                return run.with_step(step, phase="work", since=step.since or run.head)
+            case "work" | "verify" if step.base != run.head and roles.party(run, step) == "lead":
+                # A lead goes on from what its members have merged.
+                if step.commit == step.base:
+                    return run.with_step(step, base=run.head, commit=run.head)
+                return _assigned(run, step, _merge(run, step))
             case "work" if room:
-                return _assigned(run, step.but(unread=False), _turn(run, step))
+                step = step.but(feedback="\n\n".join([step.feedback, *step.mail]).strip(), mail=(), unread=False)
+                return _assigned(run, step, _turn(run, step))
             case "verify" | "recheck":
                 return _assigned(run, step, _verify(run, step))
             case "review":
@@ -32,47 +40,63 @@ def assign(run: Run, now: float) -> Run:
             case "merge" if step.commit == step.base or (not merging and step.base == run.head):
                 return _land(run, step)
             case "merge" if not merging:
-                return _assigned(
-                    run, step, jobs.Merge(str(step.commit), str(run.head), prompts.commit_message(run, step))
-                )
+                return _assigned(run, step, _merge(run, step))
     return run
 
 
-def turned(run: Run, step: Step, turn: jobs.Turned, now: float) -> Run:
+def turned(run: Run, step: Step, job: jobs.Turn, turn: jobs.Turned, now: float) -> Run:
     if turn.commit != step.commit:
         step = step.but(commit=turn.commit, gate=None, restarts=0)
-    agent, title = step.spec.agent or run.spec.agent, prompts.label(run, step)
     match turn.ending:
         case "cancelled":
             return run.with_step(step)
         case "limit":
             return run.with_step(step, backoff=step.backoff.longer(run.spec.limit_wait, now))
         case "signed-out":
-            return run.with_step(step).held("signed-out", f"{agent} is not signed in: {turn.text}")
+            return give_up(run, step, "signed-out", f"{job.agent} is not signed in: {turn.text}")
         case "crashed" | "silent":
             # Restarting in the same conversation wakes a silent agent; if that does not help, it is replaced.
-            gives_up = turn.ending == "silent" and step.restarts > 0
-            run = run.with_step(step, restarts=step.restarts + 1, replaced=step.replaced + gives_up)
-            reason = f"{title}{agent} failed {RESTARTS} times with no progress. Last time: {turn.text}"
-            return run.held("restarts", reason) if step.restarts + 1 >= RESTARTS else run
+            replaced = turn.ending == "silent" and step.restarts > 0
+            step = step.but(restarts=step.restarts + 1, replaced=step.replaced + replaced)
+            reason = f"{job.agent} failed {RESTARTS} times with no progress. Last time: {turn.text}"
+            return give_up(run, step, "restarts", reason) if step.restarts >= RESTARTS else run.with_step(step)
         case "blocked":
-            return run.with_step(step, feedback=prompts.RESUMED).held(
-                "blocked", f"{title}Blocked, because: {turn.text}"
-            )
+            return give_up(run, step.but(feedback=prompts.RESUMED), "blocked", f"Blocked, because: {turn.text}")
         case "restructure":
             run = run.with_step(step, feedback=prompts.PLAN_STANDS)
             report = f"The agent of step {step.id} reports that the plan is wrong: {turn.text}"
             if not step.is_whole and (run.spec.auto_plan or run.spec.planner or step.origin == "planner"):
                 return run.but(planning=run.planning or Planning(report))
             return run.held("restructure", report)
-    run = run.but(rounds=run.rounds + 1)
     step = step.but(attempts=step.attempts + 1, restarts=0, backoff=Backoff(), summary=turn.text)
-    if step.unread:
+    demoted = roles.of(run, step).writes and not job.role.writes
+    return _ended_turn(run.but(rounds=run.rounds + 1), step.but(account=step.account or turn.account), demoted)
+
+
+def give_up(run: Run, step: Step, code: HoldCode, reason: str) -> Run:
+    """A member's trouble goes to its lead; any other step's, to the person."""
+    if step.origin == "member" and code != "environment":
+        return team.rest(run, step.but(summary=reason), reason)
+    return run.with_step(step).held(code, prompts.label(run, step) + reason)
+
+
+def _ended_turn(run: Run, step: Step, demoted: bool) -> Run:
+    party = roles.party(run, step)
+    if step.unread or step.phase == "idle":
         return run.with_step(step)
-    if step.commit != step.base or step.origin == "closing":
-        return run.with_step(step, phase="verify", feedback="")
-    if step.spec.question:
-        return reviewing.begin(run, step.but(feedback=""))
+    step = step.but(feedback="")
+    if step.mail:
+        return run.with_step(step)
+    if party == "lead" and team.is_active(run):
+        return run.with_step(step, phase="leading")
+    if party == "member" and (demoted or step.commit == step.base):
+        return team.rest(run, step)
+    if demoted and run.tier >= budget.REPORT_ONLY:
+        return run.with_step(step, stalled=True, feedback=prompts.MAY_GO_ON)
+    if step.commit != step.base or step.origin == "closing" or (party == "lead" and run.head != step.since):
+        return run.with_step(step, phase="verify")
+    if step.spec.question or not roles.of(run, step).writes:
+        return reviewing.begin(run, step.but(spec=structs.replace(step.spec, question=True)))
     return _failed(run, step, prompts.NOTHING_CHANGED, "the agent changed nothing")
 
 
@@ -82,7 +106,7 @@ def finished(run: Run, step: Step, result: jobs.Result) -> Run:
             step = _on_head(run, step).but(commit=commit, conflicts=conflicts, gate=None)
             if conflicts:
                 return run.with_step(step, phase="work", feedback=prompts.conflicted(conflicts), reviewed_by=None)
-            return run.with_step(step, phase="recheck")
+            return run.with_step(step, phase="recheck" if step.phase == "merge" else step.phase)
         case jobs.Unfit(message):
             return _failed(run, step, message, message)
         case jobs.Verified(report):
@@ -101,21 +125,29 @@ def _verified(run: Run, step: Step, gate: Report) -> Run:
         cause = f"these fail:\n{prompts.listed(gate.failures)}" if gate.failures else faults
         return _failed(run, step, prompts.failed(gate.digest() if gate.failures else faults, merged), cause)
     if merged and not evidence.open_findings(run, gate):
-        return _land(run, step)
+        return run.with_step(step, phase="merge")
     return reviewing.begin(run, step.but(failures=0, conflicts=()))
 
 
 def _failed(run: Run, step: Step, feedback: str, cause: str) -> Run:
     failures = step.failures + 1
-    run = run.with_step(step, phase="work", feedback=feedback, failures=failures, reviewed_by=None)
-    reason = f"{prompts.label(run, step)}{failures} attempt{'s' * (failures > 1)} in a row failed. In the last, {cause}"
-    return run.held("attempts", reason) if failures >= run.spec.attempts else run
+    step = step.but(phase="work", feedback=feedback, failures=failures, reviewed_by=None)
+    reason = f"{failures} attempt{'s' * (failures > 1)} in a row failed. In the last, {cause}"
+    return give_up(run, step, "attempts", reason) if failures >= run.spec.attempts else run.with_step(step)
 
 
 def _land(run: Run, step: Step) -> Run:
     if step.commit != step.base:
         run = at_head(run, str(step.commit), step.gate)
+    if step.origin == "member":
+        return team.rest(run, step.but(base=step.commit, since=None), "its work has passed the checks, and is merged.")
     return run.with_step(step, phase="approved", tolerated=()).but(retired=(*run.retired, str(step.seat)))
+
+
+def _may_start(run: Run, step: Step) -> bool:
+    if step.origin == "member":
+        return not roles.is_held_back(run, step)
+    return run.tier < budget.REPORT_ONLY or not roles.of(run, step).writes
 
 
 def _on_head(run: Run, step: Step) -> Step:
@@ -128,19 +160,29 @@ def _assigned(run: Run, step: Step, job: jobs.Job) -> Run:
     return run.with_step(step, assignment=run.next_assignment).assigning(job)
 
 
+def _merge(run: Run, step: Step) -> jobs.Merge:
+    return jobs.Merge(str(step.commit), str(run.head), prompts.commit_message(run, step, roles.agent(run, step)))
+
+
 def _turn(run: Run, step: Step) -> jobs.Turn:
-    agent = step.spec.agent or run.spec.agent
+    agent, party = roles.agent(run, step), roles.party(run, step)
+    limits = scopes.describe(roles.of(run, step))
+    note = (
+        budget.REPORT if run.tier >= budget.REPORT_ONLY else prompts.HELD_BACK if roles.is_held_back(run, step) else ""
+    )
     return jobs.Turn(
-        conversation=f"{run.id}-step{step.seat}" + (f"-{step.replaced + 1}" if step.replaced else ""),
+        conversation=run.conversation(step),
         copy=str(step.seat),
         base=str(step.base),
         commit=str(step.commit),
         agent=agent,
-        model=run.spec.model if agent == run.spec.agent else None,
-        briefing=prompts.briefing(run, step),
-        prompt=step.feedback,
-        message=prompts.commit_message(run, step),
+        model=roles.model(run, step),
+        briefing=prompts.briefing(run, step, party, limits),
+        prompt=f"{step.feedback}\n\n{note}".strip(),
+        message=prompts.commit_message(run, step, agent),
         topic=prompts.topic(run, step),
+        role=roles.now(run, step),
+        party=party,
     )
 
 
@@ -158,4 +200,6 @@ def _verify(run: Run, step: Step) -> jobs.Verify:
         checks=tuple(dict.fromkeys(check for spec in kept for check in spec.checks)),
         artifacts=step.spec.artifacts,
         conflicts=step.conflicts,
+        accepted=run.cleared,
+        scopes=roles.of(run, step).write_scopes if step.commit != step.base else None,
     )

@@ -1,17 +1,22 @@
 """What follows when all steps of a version are approved."""
 
 from signoff.answers.plan import StepSpec
-from signoff.plans import evidence, prompts
+from signoff.plans import evidence, prompts, quorum
 from signoff.plans.records import Planning, Run
 
 
 def close(run: Run) -> Run:
     spec, last = run.spec, run.latest
-    own = [step for step in run.steps if step.version == run.version]
+    if spec.ask:
+        tally = quorum.tally(run.members, spec.team_quorum)
+        return run.but(state="done") if tally.met else run.held("quorum", tally.headline)
+    own = [step for step in run.steps if step.version == run.version and step.origin != "member"]
     changed = run.head != run.version_base
     if changed and not (last and last.is_whole):
         closing = StepSpec(free_id(run, "final"), prompts.CLOSING)
-        return run.adding(closing, origin="closing", phase="verify", base=run.head, commit=run.head)
+        return run.adding(
+            closing, origin="closing", phase="verify", since=run.version_base, base=run.head, commit=run.head
+        )
     if run.head == run.start:
         if run.accepted == run.head or (own and all(step.spec.question for step in own)):
             return run.but(state="done")

@@ -6,9 +6,10 @@ from signoff import lessons
 from signoff.answers.plan import StepSpec
 from signoff.conversations.spend import Spend
 from signoff.gate.records import CheckResult, Finding, Verdict
-from signoff.plans import criteria, evidence, prompts
+from signoff.plans import budget, criteria, evidence, prompts, quorum, roles
 from signoff.plans.criteria import Criterion
-from signoff.plans.records import GATE, Fallback, Judgement, Run, Status, Step
+from signoff.plans.records import GATE, Budget, Fallback, Judgement, Run, Status, Step, Task
+from signoff.worker.calls import Account
 from signoff.worker.jobs import FileChange, Request
 
 _SAY = 'say RUN "..."'
@@ -23,6 +24,8 @@ _NEXT: dict[str | None, list[str]] = {
     "restructure": ['replan RUN "..."', "replan RUN --plan FILE", _SAY],
     "iteration": ["approve RUN", _SAY, "apply RUN"],
     "acceptance": ["approve RUN", 'reject RUN "why"', "apply RUN"],
+    "budget": ["resume RUN --max-tokens N | --max-cost N | --max-time N"],
+    "quorum": [_SAY],
     "unproven": ["apply RUN", "approve RUN", _SAY],
 }
 _NEXT |= {code: [_SAY, "resume RUN"] for code in ("attempts", "rejections", "rounds", "blocked")}
@@ -36,6 +39,7 @@ class StepView(Struct, frozen=True):
     reviewed_by: str | None
     spec: StepSpec
     version: int
+    conversation: str
     attempts: int
     commit: str | None
     summary: str
@@ -49,6 +53,26 @@ class StepView(Struct, frozen=True):
     """While it waits for a person: where its work is, once the run has paused."""
     paste: str | None
     """A prompt for any web chat."""
+
+
+class MemberView(Struct, frozen=True):
+    name: str
+    role: str | None
+    agent: str
+    conversation: str
+    active: bool
+    state: quorum.State
+    report: Account | None
+    note: str
+    """Its last message, or why it gave up."""
+    unmerged: bool
+
+
+class BudgetView(Struct, frozen=True):
+    limits: Budget
+    used: Budget
+    percent: dict[str, float | None]
+    tier: int
 
 
 class RunView(Struct, frozen=True):
@@ -78,6 +102,12 @@ class RunView(Struct, frozen=True):
     steps: tuple[StepView, ...]
     final: tuple[StepView, ...]
     """For each planned version, the gate and review over all its steps together."""
+    members: tuple[MemberView, ...]
+    board: tuple[Task, ...]
+    quorum: quorum.Tally | None
+    answer: str | None
+    """To a question that several agents were asked, once enough agree."""
+    budget: BudgetView
     draft: tuple[StepSpec, ...] | None
     iterations: int
     final_acceptance: str | None
@@ -97,7 +127,12 @@ def view(run: Run, spend: Spend | None, now: float) -> RunView:
     code, reason = _reason(run, now)
     latest, commit = run.latest, run.commit
     gate = latest.gate if latest else None
-    shown = [(step.origin == "closing", _step(run, step, commit)) for step in run.steps]
+    shown = [
+        (step.origin == "closing", _step(run, step, commit))
+        for step in run.steps
+        if step.origin != "member" or step.phase == "person"
+    ]
+    tally = quorum.tally(run.members, run.spec.team_quorum) if run.members else None
     return RunView(
         id=run.id,
         goal=run.spec.goal,
@@ -121,6 +156,11 @@ def view(run: Run, spend: Spend | None, now: float) -> RunView:
         spend=spend,
         steps=tuple(step for closing, step in shown if not closing),
         final=tuple(step for closing, step in shown if closing),
+        members=tuple(_member(run, member) for member in run.members),
+        board=run.board,
+        quorum=tally,
+        answer=next(iter(tally.answers), None) if tally and tally.met and run.spec.ask else None,
+        budget=BudgetView(run.spec.budget, budget.used(run, now), budget.percent(run, now), run.tier),
         draft=run.planning.draft if run.planning else None,
         iterations=run.spec.iterations,
         final_acceptance=run.spec.final_acceptance,
@@ -145,7 +185,7 @@ def _step(run: Run, step: Step, latest: str | None) -> StepView:
         case "work" if (step.failures or step.rejections) and not step.assignment:
             status = "rejected"
         case _:
-            status = "executing" if step.phase in ("work", "verify") else "review"
+            status = "executing" if step.phase in ("work", "verify", "leading") else "review"
     ref = f"refs/signoff/{run.id}" + ("" if step.commit == latest else f"-step{step.serial}")
     return StepView(
         id=step.id,
@@ -154,6 +194,7 @@ def _step(run: Run, step: Step, latest: str | None) -> StepView:
         reviewed_by=step.reviewed_by,
         spec=step.spec,
         version=step.version,
+        conversation=run.conversation(step),
         attempts=step.attempts,
         commit=step.commit if step.commit != step.base else None,
         summary=step.summary,
@@ -166,11 +207,17 @@ def _step(run: Run, step: Step, latest: str | None) -> StepView:
     )
 
 
+def _member(run: Run, member: Step) -> MemberView:
+    who = member.id, member.spec.role, roles.agent(run, member), run.conversation(member)
+    active = member.phase != "idle" and not run.settled
+    return MemberView(*who, active, quorum.state(member), member.account, member.summary, member.commit != member.base)
+
+
 def _verdict(run: Run, latest: Step | None) -> Verdict:
     """Only the whole gate can pass a run."""
     if any(step.gate and step.gate.verdict == "failed" for step in run.open_steps):
         return "failed"
-    return evidence.verdict(run, latest.gate) if latest and latest.is_whole else "pending"
+    return latest.gate.verdict if latest and latest.gate and latest.is_whole else "pending"
 
 
 def _reason(run: Run, now: float) -> tuple[str | None, str | None]:
@@ -188,6 +235,8 @@ def _reason(run: Run, now: float) -> tuple[str | None, str | None]:
 def _next(run: Run, code: str | None) -> list[str]:
     if run.status == "running":
         return ["watch RUN"]
+    if code is None and not run.delivered:
+        return [_SAY]
     if code == "attempts" and evidence.only_old_failures(run):
         return ["resume RUN --accept-failing", _SAY]
     return _NEXT.get(code, ["resume RUN"])
@@ -212,6 +261,7 @@ def _unproven(run: Run, latest: Step | None, steps: list[StepView]) -> list[str]
     gaps += [f"Step {step.id}: {c.text}" for step in steps for c in step.criteria if c.mark == "unverified"]
     if all(step.reviewed_by == GATE for step in steps):
         gaps.append("Nobody reviewed the change.")
+    gaps += [f"The work of {m.id} is not merged." for m in run.members if m.commit != m.base]
     if run.spec.sandbox == "none":
         gaps.append("There was no sandbox, so the agent could reach the evidence.")
     return gaps

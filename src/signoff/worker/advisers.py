@@ -3,21 +3,24 @@
 import asyncio
 import contextlib
 from collections.abc import AsyncIterator, Awaitable, Callable
+from typing import NamedTuple
+
+from msgspec import structs
 
 from signoff import models
 from signoff.agents.tools import Tool
 from signoff.config import user
+from signoff.config.roles import Role
 from signoff.config.user import ModelSettings
 from signoff.conversations.events import Prompt, Text, TurnEnded, Usage
 from signoff.copies.copy import remove
+from signoff.worker import toolkit
 from signoff.worker.conversation import Conversation, Seat
 from signoff.worker.duty import Duty
 from signoff.worker.jobs import Unanswered
 from signoff.worker.workshop import Workshop
 
 _TIMEOUT, _TRIES, _LONGEST_WAIT = 600, 3, 30
-Ask = Callable[[str, str], Awaitable[str]]
-"""Takes a question, and a complaint about the last answer to it, if there was one."""
 
 
 class NoAnswer(Exception):
@@ -25,29 +28,43 @@ class NoAnswer(Exception):
         self.result = result
 
 
+class Adviser(NamedTuple):
+    ask: Callable[[str, str], Awaitable[str]]
+    """Takes a question, and a complaint about the last answer to it, if there was one."""
+    conversation: Conversation | None = None
+    """None for a model."""
+
+
 @contextlib.asynccontextmanager
-async def adviser(name: str, channel: str, commit: str, tool: Tool, shop: Workshop, duty: Duty) -> AsyncIterator[Ask]:
+async def adviser(
+    name: str, channel: str, role: Role, commit: str, tool: Tool, shop: Workshop, duty: Duty
+) -> AsyncIterator[Adviser]:
     """An agent gets a copy of `commit` and `tool`; both are gone afterwards."""
     if model := models.find(channel, user.load()):
-        yield lambda question, complaint: _ask_model(name, model, f"{question}\n\n{complaint}".strip(), shop, duty)
+        yield Adviser(
+            lambda question, complaint: _ask_model(name, model, f"{question}\n\n{complaint}".strip(), shop, duty)
+        )
         return
-    conversation = Conversation(name, shop, Seat(channel, None, shop.copy(name), read_only=True))
-    conversation.tools = [tool]
+    seat = Seat(
+        channel, role.model if role.agent == channel else None, shop.copy(name), structs.replace(role, shape="scout")
+    )
+    conversation = Conversation(name, shop, seat)
+    conversation.tools = [tool, toolkit.run_checks(conversation, shop)]
 
     async def ask(question: str, complaint: str) -> str:
         ending, text = await conversation.prompt("", complaint or question, duty)
-        if ending not in ("finished", "blocked", "restructure"):
-            raise NoAnswer(Unanswered(ending, text))
+        if ending != "finished":
+            raise NoAnswer(Unanswered("crashed" if ending in ("blocked", "restructure") else ending, text))
         return text
 
     shop.conversations[name] = conversation
     try:
         await asyncio.to_thread(shop.make_copy, name, commit, duty.cancel_threads)
-        yield ask
+        yield Adviser(ask, conversation)
     finally:
         await conversation.close()
         del shop.conversations[name]
-        await asyncio.to_thread(remove, conversation.seat.copy.folder)
+        await asyncio.to_thread(remove, seat.copy.folder)
 
 
 async def _ask_model(name: str, model: ModelSettings, prompt: str, shop: Workshop, duty: Duty) -> str:
@@ -65,7 +82,8 @@ async def _ask_model(name: str, model: ModelSettings, prompt: str, shop: Worksho
     duty.tell(Prompt(prompt, "signoff"), name)
     if not (answer := await duty.unless_cancelled(trying())):
         raise NoAnswer(Unanswered("cancelled", ""))
-    metered = bool(answer.input or answer.output)
-    for event in (Text(answer.text), Usage(answer.input, answer.output, answer.cached), TurnEnded("end_turn", metered)):
-        duty.tell(event, name)
+    duty.tell(Text(answer.text), name)
+    if metered := bool(answer.input or answer.output):
+        duty.spend(Usage(answer.input, answer.output, answer.cached), model.price, name)
+    duty.tell(TurnEnded("end_turn", metered), name)
     return answer.text

@@ -1,42 +1,38 @@
 """The jobs that make commits: an agent's turn, and a merge."""
 
 import asyncio
-from typing import Annotated
 
-import msgspec
-from msgspec import Meta
-
-from signoff.agents.tools import Tool
 from signoff.copies.copy import Copy
 from signoff.git import trees
-from signoff.worker import guidance
+from signoff.worker import guidance, toolkit
+from signoff.worker.calls import Account
 from signoff.worker.conversation import Conversation, Seat
 from signoff.worker.duty import Duty
 from signoff.worker.jobs import Merge, Merged, Turn, Turned
 from signoff.worker.workshop import Workshop
 
-_RECORDED = "Recorded. End your turn now."
-
-
-class _Blocked(msgspec.Struct):
-    reason: Annotated[str, Meta(min_length=1, description="What stops you, and what a person could do.")]
-
-
-class _Restructure(msgspec.Struct):
-    reason: Annotated[str, Meta(min_length=1, description="What is wrong with the task, and what should be done.")]
-    evidence: Annotated[str, Meta(min_length=1, description="The files, lines or output that show it.")]
-
 
 async def turn(job: Turn, shop: Workshop, duty: Duty) -> Turned:
-    if job.conversation not in shop.conversations:
-        made = Conversation(job.conversation, shop, Seat(job.agent, job.model, shop.copy(job.copy)))
-        made.tools = _tools(made)
-        shop.conversations[job.conversation] = made
-    conversation = shop.conversations[job.conversation]
+    conversation = await _conversation(job, shop)
     copy = await asyncio.to_thread(shop.bring_to, job.copy, job.commit, duty.cancel_threads)
     briefing = job.briefing + await asyncio.to_thread(guidance.lessons_for, shop, job.topic)
     ending, text = await conversation.prompt(briefing, job.prompt, duty)
-    return Turned(ending, await asyncio.to_thread(_commit, job, shop, copy), text[-8000:])
+    # Whatever a scout did to its copy, where no sandbox stopped it, is not taken.
+    commit = await asyncio.to_thread(_commit, job, shop, copy) if job.role.writes else job.commit
+    speaks = job.party == "member" and ending == "finished" and text
+    account = Account(text[-50_000:], None, await toolkit.assess(conversation, shop, text)) if speaks else None
+    return Turned(ending, commit, text[-8000:], account)
+
+
+async def _conversation(job: Turn, shop: Workshop) -> Conversation:
+    known = shop.conversations.get(job.conversation)
+    if known and known.seat.role == job.role:
+        return known
+    await shop.dismiss(job.copy)  # A sandbox is fixed when its program starts.
+    made = Conversation(job.conversation, shop, Seat(job.agent, job.model, shop.copy(job.copy), job.role))
+    made.tools = toolkit.for_author(made, shop, job.party)
+    shop.conversations[job.conversation] = made
+    return made
 
 
 def merge(job: Merge, shop: Workshop) -> Merged:
@@ -57,23 +53,3 @@ def _commit(job: Turn, shop: Workshop, copy: Copy) -> str:
         commit = same.get(tree) or shop.store.commit(tree, [job.base], job.message)
     shop.note_position(copy, job.commit, commit)
     return commit
-
-
-def _tools(conversation: Conversation) -> list[Tool]:
-    async def blocked(arguments: _Blocked) -> str:
-        conversation.declare("blocked", arguments.reason)
-        return _RECORDED
-
-    async def restructure(arguments: _Restructure) -> str:
-        conversation.declare("restructure", f"{arguments.reason}\nEvidence: {arguments.evidence}")
-        return _RECORDED
-
-    return [
-        Tool("blocked", "Stop honestly: tell the person that you cannot finish, and why.", _Blocked, blocked),
-        Tool(
-            "restructure",
-            "Report that the plan is wrong, or that the work is there already.",
-            _Restructure,
-            restructure,
-        ),
-    ]

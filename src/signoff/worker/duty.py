@@ -7,9 +7,13 @@ import time
 from collections.abc import Coroutine
 from typing import Any, TypeVar
 
-from signoff.conversations.events import Event, ToolCall
+from msgspec import structs
+
+from signoff.config.user import Price
+from signoff.conversations.events import Event, ToolCall, Usage
+from signoff.worker.calls import Call
 from signoff.worker.jobs import Assignment, Request
-from signoff.worker.messages import Asked, Happened, Restarted
+from signoff.worker.messages import Asked, Called, Happened, Restarted, Spent
 from signoff.worker.spool import Spool
 
 T = TypeVar("T")
@@ -21,13 +25,13 @@ class Duty:
         self.cancelled = asyncio.Event()
         self.cancel_threads = threading.Event()
         self._spool, self._loop = spool, asyncio.get_running_loop()
-        self._questions: dict[str, asyncio.Future[bool]] = {}
+        self._questions: dict[str, asyncio.Future[Any]] = {}
 
     def update(self, assignment: Assignment) -> None:
         if assignment.cancelled:
             self.cancelled.set()
             self.cancel_threads.set()
-        for name, answer in assignment.answers.items():
+        for name, answer in (assignment.answers | assignment.replies).items():
             if (question := self._questions.pop(name, None)) and not question.done():
                 question.set_result(answer)
 
@@ -47,6 +51,25 @@ class Duty:
             if task.cancel():
                 await asyncio.wait([task])
         return None if task.cancelled() else task.result()
+
+    def spend(self, usage: Usage, price: Price | None, conversation: str) -> None:
+        if price and usage.dollars is None:
+            cached = usage.cached * (price.input if price.cached is None else price.cached)
+            usage = structs.replace(
+                usage, dollars=(usage.input * price.input + usage.output * price.output + cached) / 1e6
+            )
+        self.tell(usage, conversation)
+        self._spool.add(Spent(self.run, usage.input + usage.output + usage.cached, usage.dollars))
+
+    async def call(self, call: Call) -> str:
+        name = secrets.token_hex(8)
+        reply = self._questions[name] = asyncio.Future[str]()
+        self._spool.add(Called(self.run, self.id, name, call))
+
+        async def replied() -> str:
+            return await reply
+
+        return await self.unless_cancelled(replied()) or "Your turn is being ended."
 
     def void_requests(self) -> None:
         self._spool.add(Restarted(self.run, self.id))

@@ -6,7 +6,9 @@ from msgspec import Struct
 
 from signoff.answers.plan import StepSpec
 from signoff.answers.verdict import Verdict
+from signoff.config.roles import BUILT_IN, Role
 from signoff.gate.records import Report
+from signoff.worker.calls import Account
 
 
 class Site(Struct, frozen=True):
@@ -26,12 +28,16 @@ class Prepare(_Tagged, frozen=True):
     """Capture the checkout, make the copy named `copy`, and run the checks on it as it is."""
 
     copy: str
+    checks: bool = True
 
 
 class Prepared(_Tagged, frozen=True):
     head: str | None
     start: str
     report: Report
+
+
+Party = Literal["lead", "member"] | None
 
 
 class Turn(_Tagged, frozen=True):
@@ -51,6 +57,8 @@ class Turn(_Tagged, frozen=True):
     """For the commit."""
     topic: str = ""
     """What lessons must be about, to be added to the briefing."""
+    role: Role = BUILT_IN["builder"]
+    party: Party = None
 
 
 Interruption = Literal["cancelled", "limit", "signed-out", "crashed", "silent"]
@@ -63,6 +71,8 @@ class Turned(_Tagged, frozen=True):
     """The job's `base` when nothing differs from it, and its `commit` when nothing differs from that."""
     text: str = ""
     """The agent's last message, or why it stopped."""
+    account: Account | None = None
+    """A member's last message, as a report."""
 
 
 class Verify(_Tagged, frozen=True):
@@ -76,6 +86,10 @@ class Verify(_Tagged, frozen=True):
     artifacts: tuple[str, ...] = ()
     conflicts: tuple[str, ...] = ()
     """Files in which no conflict marker may be left."""
+    accepted: tuple[str, ...] = ()
+    """Ids of findings."""
+    scopes: tuple[str, ...] | None = None
+    """Where the commit may differ from its parent."""
 
 
 class Verified(_Tagged, frozen=True):
@@ -96,6 +110,7 @@ class Review(_Tagged, frozen=True):
     base: str
     commit: str
     brief: str
+    role: Role = BUILT_IN["reviewer"]
 
 
 class Reviewed(_Tagged, frozen=True):
@@ -117,6 +132,7 @@ class Plan(_Tagged, frozen=True):
     """The titles of the steps that stay, by id."""
     checks: tuple[str, ...]
     agents: tuple[str, ...]
+    roles: tuple[str, ...]
     may_be_empty: bool
 
 
@@ -127,7 +143,7 @@ class Planned(_Tagged, frozen=True):
 class Unanswered(_Tagged, frozen=True):
     """A reviewer or planner gave no usable answer."""
 
-    why: Literal["unreadable"] | Interruption
+    why: Literal["unreadable", "unverified"] | Interruption
     message: str
 
 
@@ -207,6 +223,8 @@ class Assignment(Struct, frozen=True, omit_defaults=True):
     cancelled: bool = False
     answers: dict[str, bool] = {}
     """The person's decisions, by the id of the request."""
+    replies: dict[str, str] = {}
+    """To the agent's latest calls, by their id."""
     retired: tuple[str, ...] = ()
     """Copies whose steps have ended. They and their agents can go."""
 

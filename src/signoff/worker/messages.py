@@ -3,6 +3,7 @@
 from msgspec import Struct
 
 from signoff.conversations.events import Event
+from signoff.worker.calls import Call
 from signoff.worker.jobs import Assignment, Request, Result
 
 PATH = "/link"
@@ -23,6 +24,19 @@ class Asked(_Message, frozen=True):
     request: Request
 
 
+class Called(_Message, frozen=True):
+    """An agent of a team calls the hub, and waits for the reply in its assignment."""
+
+    assignment: str
+    id: str
+    call: Call
+
+
+class Spent(_Message, frozen=True):
+    tokens: int
+    dollars: float | None
+
+
 class Restarted(_Message, frozen=True):
     """An assignment is being run again, so its open requests are void."""
 
@@ -34,7 +48,7 @@ class Finished(_Message, frozen=True):
     result: Result
 
 
-News = Happened | Asked | Restarted | Finished
+News = Happened | Asked | Called | Spent | Restarted | Finished
 """What a worker spools until the hub acknowledges it."""
 
 

@@ -9,6 +9,7 @@ from signoff.agents.tools import Tool
 from signoff.answers import plan as plans
 from signoff.answers import plan_text
 from signoff.answers.plan import PlanError, StepSpec
+from signoff.config.roles import BUILT_IN
 from signoff.worker import guidance
 from signoff.worker.advisers import NoAnswer, adviser
 from signoff.worker.duty import Duty
@@ -35,10 +36,9 @@ async def plan(job: Plan, shop: Workshop, duty: Duty) -> Result:
 
     question, problem = await asyncio.to_thread(_question, job, shop), ""
     try:
-        async with adviser(
-            job.conversation, job.channel, job.commit, Tool("plan", "Give the plan.", _Steps, record), shop, duty
-        ) as ask:
-            for _ in range(_TRIES):
+        tool = Tool("plan", "Give the plan.", _Steps, record)
+        async with adviser(job.conversation, job.channel, BUILT_IN["scout"], job.commit, tool, shop, duty) as (ask, _):
+            for _try in range(_TRIES):
                 answer = await ask(question, problem and f"Your last plan was refused: {problem} {_FORM}")
                 try:
                     return Planned(given[-1] if given else _read(job, answer))
@@ -56,6 +56,8 @@ def _read(job: Plan, text: str) -> tuple[StepSpec, ...]:
     for step in steps:
         if step.agent and step.agent not in job.agents:
             raise PlanError(f"Step {step.id!r} names the agent {step.agent!r}. There are: {', '.join(job.agents)}.")
+        if step.role and step.role not in job.roles:
+            raise PlanError(f"Step {step.id!r} names the role {step.role!r}. There are: {', '.join(job.roles)}.")
         if unknown := set(step.checks) - set(job.checks):
             raise PlanError(f"Step {step.id!r} names the check {min(unknown)!r}. There are: {', '.join(job.checks)}.")
     return steps

@@ -83,7 +83,7 @@ class Worker:
             case Turn():
                 return await authoring.turn(job, shop, duty)
             case Verify():
-                return await asyncio.to_thread(checking.verify, job, shop, duty)
+                return await asyncio.to_thread(checking.verify, job, shop, duty, duty.cancel_threads)
             case Review():
                 return await judging.review(job, shop, duty)
             case Merge():
