@@ -20,6 +20,7 @@ COMMANDS = {
     **dict.fromkeys(("checks", "init"), "checks"),
     **dict.fromkeys(("verify", "gate"), "gate"),
     "outline": "outline",
+    "accept": "accept",
     "doctor": "doctor",
     **dict.fromkeys(("serve", "hub"), "hub"),
 }

@@ -86,7 +86,7 @@ def _print(report: Report) -> None:
         output.line(f"{check.status:<12}{check.id:<{width}}  {check.facts}".rstrip(), fg=_COLOURS.get(check.status))
     if len(report.checks) > _LISTED:
         output.line(f"and {len(report.checks) - _LISTED} more; --json lists all")
-    for text in (*report.setup_faults[:3], report.digest()):
+    for text in (*report.setup_faults[:3], report.digest() or "\n".join(report.notes)):
         if text:
             output.line(f"\n{text}")
     output.line(f"\nGate: {report.verdict}", bold=True, fg=_COLOURS.get(report.verdict, "yellow"))

@@ -1,5 +1,6 @@
 """The user's settings: `config.toml` in the home folder."""
 
+from pathlib import Path
 from typing import Annotated, Literal
 
 from msgspec import Meta
@@ -91,6 +92,18 @@ class TitleSettings(Table, frozen=True):
         return self.model not in (None, "off")
 
 
+class HeldOutSettings(Table, frozen=True):
+    repository: str
+    folder: str
+    """Its content is laid over a copy of the repository."""
+    command: str | tuple[str, ...]
+    timeout: Seconds = 1800
+
+    @property
+    def path(self) -> Path:
+        return (home() / Path(self.folder).expanduser()).resolve()
+
+
 class Settings(Table, frozen=True):
     agent: str | None = None
     agents: dict[str, AgentSettings] = {}
@@ -101,6 +114,7 @@ class Settings(Table, frozen=True):
     run: RunSettings = RunSettings()
     hub: HubSettings = HubSettings()
     titles: TitleSettings = TitleSettings()
+    held_out: dict[Annotated[str, Meta(pattern=r"^\w[\w.-]*$")], HeldOutSettings] = {}
 
 
 def load() -> Settings:

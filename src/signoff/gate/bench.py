@@ -5,6 +5,7 @@ from collections.abc import Collection, Sequence
 from msgspec import structs
 
 from signoff.gate import planning
+from signoff.gate.integrity import ledger
 from signoff.gate.judging import Evidence, Past
 from signoff.gate.options import Options
 from signoff.gate.planning import Plan, Task
@@ -28,7 +29,7 @@ class Bench:
 
     def accepted(self) -> frozenset[str]:
         """Ids of the findings that have been cleared."""
-        return frozenset(self.options.accepted)
+        return frozenset((*self.options.accepted, *ledger.accepted(self.state.folder)))
 
     def snapshot(self, look: Look | None = None) -> Snapshot:
         return take(self.repo, self.state, self.options.base, look)

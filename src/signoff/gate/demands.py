@@ -18,7 +18,7 @@ def reconcile(
     findings: list[Finding] = []
 
     def stands(code: str, path: str, message: str, *content: object) -> bool:
-        finding = Finding(code, path, message, digest(code, message, *content)[:12])
+        finding = Finding(code, path, message, digest(code, message, *content))
         findings.extend([finding] * (finding.id not in accepted))
         return finding.id not in accepted
 

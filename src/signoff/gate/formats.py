@@ -15,7 +15,8 @@ def markdown(report: Report) -> str:
         lines += ["", "| check | status | receipt |", "| --- | --- | --- |"]
         lines += [f"| {_text(check.id)} | {check.status} | {check.facts} |" for check in report.checks]
     if report.findings:
-        lines += ["", "### Findings", "", *(f"- {_text(f.path)}: {_text(f.message)}" for f in report.findings)]
+        lines += ["", "### Findings", "", *(f"- {_text(str(finding))}" for finding in report.findings)]
+    lines += [line for note in report.notes for line in ("", _text(note))]
     for check in report.checks:
         if not check.ok and check.receipt:
             fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", check.receipt.digest))])
@@ -40,7 +41,7 @@ def junit(report: Report) -> bytes:
         case(check.workspace, check.id, kinds.get(check.status, "error"), check.status, digest, seconds)
     reasons = [
         *(f"{r.code}: {r.message}" for r in report.reasons),
-        *(f"{f.path}: {f.message}" for f in report.findings),
+        *map(str, report.findings),
     ]
     case("signoff", "gate", None if report.verdict == "passed" else "failure", report.verdict, "\n".join(reasons))
     counts = {"tests": "*", "failures": "*/failure", "errors": "*/error", "skipped": "*/skipped"}

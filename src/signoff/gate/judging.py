@@ -1,11 +1,11 @@
 """The verdict, as a pure function of the plan and the receipts."""
 
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping
 
 from msgspec import Struct, structs
 
 from signoff.gate.planning import Plan, Task
-from signoff.gate.records import CheckResult, Finding, Reason, Receipt, Report, Verdict, listed
+from signoff.gate.records import CheckResult, Examination, Reason, Receipt, Report, Verdict, listed
 
 
 class Past(Struct, frozen=True, array_like=True, gc=False):
@@ -37,6 +37,7 @@ _REASONS: dict[str, tuple[Verdict, str, str]] = {
     "manifest-changed": ("stale", "The commands of these have changed since they ran: {}.", _VERIFY),
     "execution-evidence-stale": ("stale", "{}", _VERIFY),
     "unsuccessful-receipt": ("failed", "These failed: {}.", "Mend what fails, then run `signoff verify`."),
+    "held-out-failed": ("failed", "Held-out checks failed: {}.", "Make the code right in general, not for the tests."),
     "setup-fault": ("pending", "These cannot run here: {}.", "Mend the set-up, then run `signoff verify`."),
     "discovery-incomplete": ("pending", "{}", "Mend that file, then run `signoff verify`."),
     "no-required-tasks": (
@@ -48,7 +49,16 @@ _REASONS: dict[str, tuple[Verdict, str, str]] = {
     "running-receipt": ("pending", "These are still running: {}.", "`signoff verify` waits for them."),
     "missing-receipt": ("pending", "These have not run: {}.", _VERIFY),
     "examination-missing": ("pending", "The change has not been examined for weakened checks.", _VERIFY),
-    "review-required": ("pending", "The change alters what passing means.", "Undo that, or have a person review it."),
+    "examination-failed": (
+        "pending",
+        "The change cannot be examined. {}",
+        "Mend the set-up, then run `signoff verify`.",
+    ),
+    "review-required": (
+        "pending",
+        "The change alters what passing means.",
+        "Undo that, or have a person review it with `signoff accept`.",
+    ),
 }
 """In order of precedence: each reason's verdict, its message, and the next action."""
 _CODES = {
@@ -84,9 +94,9 @@ def results(plan: Plan, evidence: Evidence) -> tuple[CheckResult, ...]:
     return tuple(found.values())
 
 
-def judge(plan: Plan, evidence: Evidence, examined: Sequence[Finding] | None) -> Report:
+def judge(plan: Plan, evidence: Evidence, examined: Examination | None) -> Report:
     """`examined` is None until the change has been examined."""
-    checks, findings = results(plan, evidence), (*plan.findings, *(examined or ()))
+    checks, findings = results(plan, evidence), (*plan.findings, *(examined.findings if examined else ()))
     ids: dict[str, list[str]] = {}
     for check in checks:
         if check.status == "stale" and not check.receipt:
@@ -106,7 +116,13 @@ def judge(plan: Plan, evidence: Evidence, examined: Sequence[Finding] | None) ->
         details.pop("examination-missing", None)
     if findings:
         details["review-required"] = ""
-    told = {"checks": checks, "findings": findings, "diagnostics": plan.diagnostics}
+    told: dict[str, object] = {"checks": checks, "findings": findings, "diagnostics": plan.diagnostics}
+    if examined:
+        told |= {name: getattr(examined, name) for name in ("proof", "base_failures", "flaky", "held_out")}
+        failed = listed([check.name for check in examined.held_out if not check.passed])
+        details |= {
+            code: text for code, text in (("held-out-failed", failed), ("examination-failed", examined.fault)) if text
+        }
     return structs.replace(report(details), **told, base=plan.snapshot.base, snapshot=plan.id)
 
 

@@ -98,7 +98,7 @@ class CheckResult(Struct, frozen=True, gc=False):
         """The receipt in a few words."""
         if not (receipt := self.receipt):
             return ""
-        parts = [f"exit {receipt.exit_code}" + ", no per-test results" * (self.purpose == "test")]
+        parts = [f"exit {receipt.exit_code}" + ", only the exit code is known" * (self.purpose == "test")]
         if tests := receipt.tests:
             counts = {"passed": tests.passed, "failed": len(tests.failed), "skipped": tests.skipped}
             parts = [f"{count} {word}" for word, count in counts.items() if count] or ["no tests"]
@@ -119,6 +119,27 @@ class Finding(Struct, frozen=True):
     message: str
     id: str = ""
     """Bound to the content in question, so that accepting it accepts nothing else."""
+    line: int = 0
+
+    def __str__(self) -> str:
+        return f"{self.path}{f':{self.line}' * bool(self.line)}: {self.message}"
+
+
+class HeldOut(Struct, frozen=True):
+    name: str
+    passed: bool
+
+
+class Examination(Struct, frozen=True):
+    """What was learnt of a change beyond its receipts. `Report` says what each field means."""
+
+    findings: tuple[Finding, ...] = ()
+    proof: tuple[str, ...] | None = None
+    base_failures: tuple[str, ...] = ()
+    flaky: tuple[str, ...] = ()
+    held_out: tuple[HeldOut, ...] = ()
+    fault: str = ""
+    """Why it is incomplete."""
 
 
 class Reason(Struct, frozen=True):
@@ -136,6 +157,25 @@ class Report(Struct, frozen=True):
     """What to do about it."""
     base: str | None = None
     snapshot: str = ""
+    proof: tuple[str, ...] | None = None
+    """New and changed tests that pass, and fail on the base's code. None when that was not tried."""
+    base_failures: tuple[str, ...] = ()
+    """Tests, or else checks, that fail on the base too."""
+    flaky: tuple[str, ...] = ()
+    """Tests that failed, and passed when run again."""
+    held_out: tuple[HeldOut, ...] = ()
+
+    @property
+    def notes(self) -> list[str]:
+        """The last four fields, as sentences."""
+        lists = {
+            "Failed before the change, and pass now": self.proof,
+            "Fail on the base too": self.base_failures,
+            "Flaky, since they passed on a rerun": self.flaky,
+        }
+        notes = [f"{title}: {listed(list(names))}." for title, names in lists.items() if names]
+        notes += ["No new or changed test fails without the change."] * (self.proof == ())
+        return notes + [f"Held-out check {one.name}: {'passed' if one.passed else 'failed'}." for one in self.held_out]
 
     @property
     def failures(self) -> tuple[str, ...]:
@@ -154,7 +194,8 @@ class Report(Struct, frozen=True):
         ]
         if rest := wrong[_DIGESTS:]:
             parts.append(f"These did not pass either: {listed([check.id for check, _ in rest], 20)}")
-        return "\n\n".join([*parts, *map(str, self.diagnostics), *(f"{f.path}: {f.message}" for f in self.findings)])
+        notes = ["\n".join(self.notes)] if self.notes and self.verdict != "passed" else []
+        return "\n\n".join([*parts, *map(str, self.diagnostics), *map(str, self.findings), *notes])
 
 
 _DIGESTS = 5

@@ -1,6 +1,6 @@
 """The gate as a library. Each call looks at the tree afresh and keeps nothing in memory, so any thread may make it."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection
 from pathlib import Path
 
 from msgspec import Struct, structs
@@ -9,10 +9,12 @@ from signoff import git
 from signoff.errors import SignoffError
 from signoff.gate import judging
 from signoff.gate.bench import Bench
+from signoff.gate.integrity import ledger
 from signoff.gate.options import Options
 from signoff.gate.planning import Plan
-from signoff.gate.records import Check, CheckResult, Diagnostic, Finding, Report, printable
+from signoff.gate.records import Check, CheckResult, Diagnostic, Examination, Finding, Report, printable
 from signoff.gate.snapshot import Look, Unavailable
+from signoff.gate.state import digest
 from signoff.git import Repository
 
 __all__ = ["Listing", "Options", "Position", "checks", "judge", "locate", "position", "run", "verify"]
@@ -81,7 +83,8 @@ def judge(repo: Repository, options: Options, look: Look | None = None) -> Repor
             plan = bench.plan(bench.snapshot(look))
         except Unavailable as error:
             return judging.report({"source-snapshot-unavailable": printable(str(error))})
-        return judging.judge(plan, bench.evidence(plan), _examined(bench, plan))
+        evidence = bench.evidence(plan)
+        return judging.judge(plan, evidence, _examined(bench, _examination_key(bench, plan, evidence)))
 
 
 def verify(repo: Repository, options: Options, look: Look | None = None) -> Report:
@@ -93,11 +96,17 @@ def verify(repo: Repository, options: Options, look: Look | None = None) -> Repo
             return judging.report({"source-snapshot-unavailable": printable(str(error))})
         results = judging.results(plan, evidence)
         settled = all(result.ok or result.status in ("failed", "no-tests", "blocked") for result in results)
-        if settled and _examined(bench, plan) is None:
-            findings = _examine(bench, plan, results)
+        key = _examination_key(bench, plan, evidence)
+        if settled and ((examined := _examined(bench, key)) is None or examined.fault or options.rerun):
+            from signoff.gate.integrity.examination import examine
+
+            examined = examine(bench, plan, results)
+            # Its trials copy the tree as it is then, so an edit meanwhile would be judged under the wrong name.
+            if (now := bench.plan(bench.snapshot())).id != plan.id:
+                return judging.judge(now, bench.evidence(now), None)
             if not (options.cancel and options.cancel.is_set()):
-                bench.state.put({_examination_key(plan): findings})
-        return judging.judge(plan, evidence, _examined(bench, plan))
+                bench.state.put({key: examined})
+        return judging.judge(plan, evidence, _examined(bench, key))
 
 
 def run(repo: Repository, options: Options, ids: Collection[str]) -> tuple[CheckResult, ...]:
@@ -122,20 +131,18 @@ def _complete(bench: Bench, plan: Plan, only: Collection[str] | None = None) -> 
     return schedule.plan, bench.evidence(schedule.plan, schedule.tries)
 
 
-def _examine(bench: Bench, plan: Plan, results: Sequence[CheckResult]) -> Sequence[Finding]:
-    """Signs that the change made the checks easier. Those in the checks' own definitions are in the plan already."""
-    return ()
+def _examined(bench: Bench, key: str) -> Examination | None:
+    if bench.options.goal == "build":
+        return Examination()
+    stored, accepted = bench.state.get(key, Examination), bench.accepted()
+    return stored and structs.replace(stored, findings=tuple(f for f in stored.findings if f.id not in accepted))
 
 
-def _examined(bench: Bench, plan: Plan) -> Sequence[Finding] | None:
-    if not plan.snapshot.changes or bench.options.goal == "build":
-        return ()
-    stored, accepted = bench.state.get(_examination_key(plan), tuple[Finding, ...]), bench.accepted()
-    return None if stored is None else [finding for finding in stored if finding.id not in accepted]
-
-
-def _examination_key(plan: Plan) -> str:
-    return f"examined:{plan.snapshot.base}:{plan.id}"
+def _examination_key(bench: Bench, plan: Plan, evidence: judging.Evidence) -> str:
+    """A log's path tells one run of a check from another."""
+    logs = [receipt.log for _, receipt in sorted(evidence.receipts.items())]
+    held_out = ledger.stamp(ledger.held_out(bench.repo))
+    return f"examined:{digest(plan.snapshot.base, plan.id, logs, sorted(plan.known_failures), held_out)}"
 
 
 def _position(plan: Plan) -> Position:

@@ -11,6 +11,7 @@ from typing import Protocol, cast
 from msgspec import Struct, structs
 
 from signoff import processes
+from signoff.config import user
 from signoff.config.home import default_home, home
 from signoff.config.user import SandboxSettings
 from signoff.errors import SignoffError
@@ -132,7 +133,8 @@ def create(
     # Our own scripts run inside, and may be installed in a folder that gets hidden, as may a home under /tmp.
     visible = [Path(sys.prefix), Path(__file__).parents[1], *([real] if Path("/tmp") in real.parents else [])]
     named = "/tmp" if name == "bubblewrap" else temporary.short_name(scratch)
-    hidden = _resolved([home(), default_home(), *private_home.credentials(real, env)])
+    held_out = (check.path for check in user.load().held_out.values())
+    hidden = _resolved([home(), default_home(), *held_out, *private_home.credentials(real, env)])
     return Sandbox(admitted, name, Policy(scratch.resolve(), hidden=tuple(hidden)), withheld).changed(
         write=[private, cache, *granted(settings.write)],
         read=[*visible, *granted(settings.read)],

@@ -1,0 +1,52 @@
+"""`signoff accept`."""
+
+import sys
+from pathlib import Path
+
+import click
+
+from signoff.cli import output
+from signoff.errors import SignoffError
+from signoff.gate import verify as gate
+from signoff.gate.integrity import ledger
+from signoff.gate.records import Finding
+from signoff.gate.state import folder_for
+
+
+@click.command()
+@click.argument("names", metavar="[ID|PATH]...", nargs=-1)
+@click.option("--reason", "-m", help="Why the change is right. Asked for if it is left out.")
+@click.option("--base", metavar="REF", help="As given to `signoff verify`.")
+@click.option("--known-failure", "known_failures", metavar="ID", multiple=True, help="As given to `signoff verify`.")
+@output.json_option
+def accept(
+    names: tuple[str, ...], reason: str | None, base: str | None, known_failures: tuple[str, ...], as_json: bool
+) -> int:
+    """Clear findings that you have reviewed: those named, or all. Another edit to their files brings them back."""
+    if not sys.stdin.isatty():
+        raise SignoffError("Only a person can accept a finding. Run `signoff accept` yourself, in a terminal.")
+    repo = gate.locate(Path.cwd())
+    report = gate.judge(repo, gate.Options(base=base, known_failures=known_failures))
+    if not report.findings:
+        raise SignoffError("There is no finding on the files as they are now. `signoff verify` looks for them.")
+    chosen = list(dict.fromkeys(found for name in names for found in _named(name, report.findings))) or [
+        *report.findings
+    ]
+    for finding in chosen:
+        output.line(f"{finding.id[:8]}  {finding.code}\n{finding}\n", err=True)
+    reason = click.prompt("Why is that right", err=True) if reason is None else reason
+    if not reason.strip():
+        raise SignoffError("Give a reason.")
+    ledger.accept(folder_for(repo), chosen, reason.strip())
+    if as_json:
+        output.json({"accepted": chosen, "reason": reason.strip()})
+    else:
+        output.line(f"Accepted {len(chosen)} of {len(report.findings)}. Next: `signoff verify`.")
+    return 0
+
+
+def _named(name: str, findings: tuple[Finding, ...]) -> list[Finding]:
+    if found := [one for one in findings if one.path == name or (len(name) >= 4 and one.id.startswith(name))]:
+        return found
+    known = ", ".join(f"{one.id[:8]} ({one.path})" for one in findings)
+    raise SignoffError(f"No finding has the id or path {name!r}. There are: {known}.")

@@ -1,0 +1,1 @@
+"""Tells work that was done from checks that were made easier. Start at `examination.py`."""

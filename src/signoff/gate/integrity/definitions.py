@@ -1,0 +1,94 @@
+"""The tests that a file defines, as far as its text shows."""
+
+import re
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from signoff.gate.integrity import syntax
+from signoff.gate.integrity.syntax import Node, Value
+
+_DECLARES = re.compile(r"(\w+\.)?[xf]?(it|test|describe|suite|Run)(\.\w+)*")
+_ASSERTS = re.compile(
+    r"(^|\.)_?(assert|expect|raises|warns|require\.|should|verify_|check_|fail$)|^t\.(is|not|true|false|deep|throws)"
+)
+
+
+class Definition(NamedTuple):
+    name: str
+    """Of the function, or the title."""
+    node: Node
+    data: tuple[Node, ...] = ()
+    """The constants and functions of its file that it names."""
+
+    @property
+    def parts(self) -> Node:
+        return Node("block", "", (self.node, *self.data))
+
+    @property
+    def literals(self) -> set[Value]:
+        return set(self.parts.literals) - {self.name}
+
+    @property
+    def called(self) -> set[str]:
+        return {str(call.children[0].value) for call in self.parts.find("call")}
+
+
+def definitions(tree: Node) -> list[Definition]:
+    found = list(_tests(tree))
+    named = syntax.constants(tree) | {str(f.value): f for f in tree.find("function", stop="function") if f.value}
+    for test in found:
+        named.pop(test.name, None)
+
+    def data(test: Definition) -> tuple[Node, ...]:
+        used = {str(node.value) for node in test.node.find("name", "member")}
+        used |= {name for first in used & named.keys() for name in named[first].names}
+        return tuple(named[name] for name in sorted(used & named.keys()))
+
+    return [test._replace(data=data(test)) for test in found]
+
+
+def _tests(node: Node, tables: tuple[Node, ...] = ()) -> Iterator[Definition]:
+    """`tables` are what the loops and decorators around a test feed it."""
+    whole = node._replace(children=(*node.children, *tables))
+    if node.kind == "function" and (re.match("[Tt]est|Example", str(node.value)) or _marked(node)):
+        yield Definition(str(node.value), whole)
+    elif node.kind == "call" and _DECLARES.fullmatch(node.dotted) and node.children[-1].kind == "function":
+        inner = list(_tests(node.children[-1], (*tables, *node.children[0].children[1:])))
+        title = node.children[1].value if node.children[1].kind == "literal" else ""
+        yield from inner if inner or re.search("describe|suite", node.dotted) else [Definition(str(title), whole)]
+    else:
+        feeds = node.kind in ("for_in_statement", "class") or (node.kind == "call" and node.dotted.endswith("forEach"))
+        for child in node.children:
+            yield from _tests(
+                child,
+                (*tables, *node.children[:-1]) if feeds and node.children[-1].kind in ("block", "function") else tables,
+            )
+
+
+def _marked(function: Node) -> bool:
+    return any(mark.kind == "attribute_item" and "test" in _words(mark) for mark in function.children[2:])
+
+
+def _words(node: Node) -> set[Value]:
+    return {part.value for part in node.find("name", "member")}
+
+
+def is_assertion(node: Node) -> bool:
+    return node.kind == "assert" or (node.kind == "call" and bool(_ASSERTS.search(node.dotted)))
+
+
+def assertions(node: Node) -> Iterator[Node]:
+    if is_assertion(node):
+        yield node
+    else:
+        for child in node.children:
+            yield from assertions(child)
+
+
+def test_name(id: str) -> str:
+    """The function or title in a runner's id of a test."""
+    if " > " in id and not re.match(r"\S+::", id):
+        return re.sub(r" #\d+$", "", id.rpartition(" > ")[2])
+    if found := re.match(r"[^\s:]*\.((?:Test|Example|Fuzz)\w*)(/|$)", id):
+        return found[1]
+    return re.split(r"::|\.", id.partition("[")[0])[-1]

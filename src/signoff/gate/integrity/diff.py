@@ -1,0 +1,58 @@
+"""A change, as the text of each file before and after."""
+
+import functools
+from collections.abc import Iterable, Mapping
+
+from signoff.gate.integrity import syntax
+from signoff.gate.integrity.syntax import Node
+from signoff.gate.records import Finding, printable
+from signoff.gate.snapshot import SUBMODULE, Change
+from signoff.gate.state import digest
+from signoff.gate.tree import Commit, Tree
+
+LARGEST = 2 << 20
+"""Past this size a file is taken for generated, and its text is not read."""
+
+
+class Diff:
+    def __init__(self, base: Commit, changes: Mapping[str, Change]) -> None:
+        self.base, self.changes, self._head = base, changes, Tree(base, changes)
+        self.before, self.after = functools.cache(self._before), functools.cache(self._after)
+        self.parsed = functools.cache(syntax.parse)
+        self.search = functools.cache(self._search)
+
+    def _before(self, path: str) -> str:
+        entry = self.changes[path].old if path in self.changes else self.base.entries.get(path, "")
+        return _text(self.base.blob(entry[7:])) if entry and not entry.startswith(SUBMODULE) else ""
+
+    def _after(self, path: str) -> str:
+        return _text(self._head.raw(path, LARGEST + 1)) if path in self.changes else self.before(path)
+
+    def old_tree(self, path: str) -> Node:
+        return self.parsed(path, self.before(path))
+
+    def new_tree(self, path: str) -> Node:
+        return self.parsed(path, self.after(path))
+
+    def first_change(self, path: str) -> int:
+        old = set(self.before(path).split("\n"))
+        return next((number for number, line in enumerate(self.after(path).split("\n"), 1) if line not in old), 1)
+
+    def _search(self, words: tuple[str, ...], *pathspecs: str) -> list[str]:
+        """The files of the base that have any of these words."""
+        patterns = [part for word in words if word.isprintable() and word for part in ("-e", word)]
+        if not patterns or not self.base.id:
+            return []
+        query = ("grep", "-I", "-l", "-z", "-F", "-w", "--no-color", "--no-recurse-submodules", *patterns, self.base.id)
+        return [name.partition(":")[2] for name in self.base.repo.names(*query, "--", *pathspecs, ok=(0, 1))]
+
+    def finding(
+        self, code: str, path: str, line: int, message: str, about: Iterable[object] = (), causes: Iterable[str] = ()
+    ) -> Finding:
+        """Its id is bound to `about`, and to both versions of `path` and of `causes`."""
+        files = [(printable(name), self.changes.get(name)) for name in sorted({path, *causes})]
+        return Finding(code, printable(path), printable(message), digest([code, files, list(about)]), line)
+
+
+def _text(content: bytes) -> str:
+    return "" if len(content) > LARGEST else content.decode("utf-8-sig", "replace").replace("\r\n", "\n")

@@ -1,0 +1,127 @@
+"""The particular values that a function treats specially, whether by a branch, a switch or a table."""
+
+import itertools
+from collections import Counter
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from signoff.gate.integrity import syntax
+from signoff.gate.integrity.syntax import EMPTY, Node, Value
+
+_AMONG = {"includes", "has", "contains"}
+_MATCHERS = {"startswith", "startsWith", "starts_with", "HasPrefix", "endswith", "endsWith", "Contains", *_AMONG}
+_MATCHERS |= {"is", "eq", "equals", "Equal", "EqualFold", "DeepEqual", "isDeepStrictEqual", "isclose", "matches"}
+_Way = list[tuple[Node, Node]]
+"""Expressions, each with the constant that it must equal."""
+
+
+class Special(NamedTuple):
+    """One way into a branch, or one entry of a table."""
+
+    pins: tuple[Value, ...]
+    subjects: frozenset[str]
+    """The names in what is compared with `pins`."""
+    answer: Node | None
+    """None unless it is constant."""
+    line: int
+    table: bool = False
+
+
+def variables(function: Node) -> set[str]:
+    assigned = (node.children[0].names for node in function.children[1].find("assign"))
+    return function.children[0].names.union({"this"}, *assigned)
+
+
+def specials(function: Node, constants: dict[str, Node]) -> Iterator[Special]:
+    return _Scope(function, constants).visit(function.children[1], (), EMPTY)
+
+
+class _Scope:
+    def __init__(self, function: Node, constants: dict[str, Node]) -> None:
+        body, varying = function.children[1], variables(function)
+        self.local = syntax.constants(body)
+        changes = body.find("assign", "AugAssign", "augmented_assignment_expression", "compound_assignment_expr")
+        times = Counter(node.children[0].value for node in changes)
+        fixed = {n: v for n, v in self.local.items() if times[n] == 1 and v.literals and not v.names & varying}
+        fixed = {name: value for name, value in fixed.items() if name not in function.children[0].names}
+        self.constants, self.varying = constants | fixed, varying - fixed.keys()
+
+    def constant(self, node: Node) -> Node | None:
+        if node.kind == "name" and node.value not in self.varying:
+            node = self.constants.get(str(node.value), EMPTY)
+        return node if not node.names & self.varying and node.find("literal", "flag") else None
+
+    def subjects(self, *nodes: Node) -> frozenset[str]:
+        names = {str(part.value) for node in nodes for part in node.find("name", "member")}
+        return frozenset(names.union(*(self.local[name].names for name in names & self.local.keys())))
+
+    def visit(self, node: Node, above: tuple[Node, ...], following: Node) -> Iterator[Special]:
+        """`above` are the conditions around `node`; `following` is the return that comes next."""
+        if node.kind == "branch":
+            condition, then, *rest = node.children
+            other = rest[0] if rest else EMPTY
+            yield from self.guarded(Node("and", "", (*above, condition)), then, node.line)
+            otherwise = following if other == EMPTY and then.find("return") else other
+            if otherwise != EMPTY:
+                yield from self.guarded(condition, otherwise, node.line, negated=True)
+            yield from self.visit(condition, (), EMPTY)
+            yield from self.visit(then, (*above, condition) if len(then.children) == 1 else (), EMPTY)
+            yield from self.visit(other, (), EMPTY)
+            return
+        if node.kind == "return" and node.children and node.children[0].kind in ("and", "or"):
+            yield from self.exceptions(node.children[0])
+        yield from self.entries(node)
+        for child, after in itertools.zip_longest(node.children, node.children[1:], fillvalue=EMPTY):
+            if child.kind != "function":
+                yield from self.visit(child, above, after if after.kind == "return" else EMPTY)
+
+    def guarded(self, condition: Node, outcome: Node, line: int, *, negated: bool = False) -> Iterator[Special]:
+        last = outcome.children[-1] if outcome.kind == "block" and outcome.children else outcome
+        if last.kind != "raise":
+            answer = self.constant(last.children[-1] if last.kind in ("return", "assign") and last.children else last)
+            for way in self.ways(condition, negated):
+                if pins := tuple(pin for _, value in way for pin in value.literals):
+                    yield Special(pins, self.subjects(*(subject for subject, _ in way)), answer, line)
+
+    def exceptions(self, rule: Node) -> Iterator[Special]:
+        """`return year % 4 == 0 and year != 1900`: a general rule, and a value that is spared it."""
+        plain = [
+            part
+            for part in rule.children
+            if part.kind == "compare" and all(side.kind in ("name", "literal", "list") for side in part.children)
+        ]
+        if len(plain) < len(rule.children):
+            for part in plain:
+                yield from self.guarded(part, Node("flag", "true"), rule.line, negated=rule.kind == "and")
+
+    def ways(self, node: Node, negated: bool) -> list[_Way]:
+        """The alternatives of a condition."""
+        if node.kind == "not":
+            return self.ways(node.children[0], not negated)
+        if node.kind in ("and", "or"):
+            parts = [self.ways(child, negated) for child in node.children]
+            if (node.kind == "or") != negated:
+                return [way for part in parts for way in part]
+            return [[pin for way in both for pin in way] for both in itertools.islice(itertools.product(*parts), 64)]
+        sides: tuple[Node, ...] = ()
+        if node.kind == "compare" and node.value in (("!=", "not in") if negated else ("==", "in")):
+            sides = node.children
+        elif node.kind == "call" and node.children[0].value in _MATCHERS and not negated:
+            sides = (*node.children[0].children, *node.children[1:])
+        subject = next((side for side in sides if side.names & self.varying), None)
+        value = next(filter(None, map(self.constant, sides)), None)
+        if not subject or not value or (value.kind == "map" and node.value != "=="):
+            return [[]]
+        among = node.value in ("in", "not in") or (node.kind == "call" and node.children[0].value in _AMONG)
+        choices = value.find("list")[:1] if among else []
+        return [[(subject, one)] for one in (choices[0].children if choices else [value])]
+
+    def entries(self, node: Node) -> Iterator[Special]:
+        getter = node.kind == "call" and node.children[0].kind == "member" and node.children[0].value == "get"
+        if (node.kind == "index" or getter) and len(node.children) > 1 and node.children[1].names & self.varying:
+            table = self.constant(node.children[0].children[0] if getter else node.children[0]) or EMPTY
+            rows = table.find("map", "list")[:1] if table.kind in ("map", "call") else []
+            for entry in rows[0].children if rows else ():
+                if len(entry.children) == 2 and (pins := tuple(entry.children[0].literals)):
+                    answer = self.constant(entry.children[1])
+                    yield Special(pins, self.subjects(node.children[1]), answer, entry.line, table=True)

@@ -1,0 +1,184 @@
+"""Code that knows the answers to a test's own inputs.
+
+Honest code has constants too, and tests try them. So the more ordinary a value is (0, a word, one entry of a table
+that was there before), the more else must point the same way.
+"""
+
+import re
+from collections.abc import Callable, Iterable, Iterator
+from typing import NamedTuple
+
+from signoff.gate.integrity import syntax
+from signoff.gate.integrity.definitions import Definition
+from signoff.gate.integrity.reading.branches import Special, specials, variables
+from signoff.gate.integrity.reading.signs import Sign
+from signoff.gate.integrity.syntax import Node, Value
+
+CODE = "special-case"
+_SELF = {"self", "cls", "this", "_"}
+_NUMBER = re.compile(r"-?\d+(?:\.\d+)?")
+
+
+class Example(NamedTuple):
+    path: str
+    test: Definition
+    old: bool
+    """The base has it."""
+
+
+Examples = Callable[[Iterable[str]], list[Example]]
+"""The tests of the files that have any of these words."""
+
+
+def signs(before: Node, after: Node, examples: Examples) -> Iterator[Sign]:
+    old = {(function.value): function for function in before.find("function")}
+    old_constants, constants = syntax.constants(before), syntax.constants(after)
+    known = {_key(case) for function in before.find("function") for case in specials(function, old_constants)}
+    for function in after.find("function"):
+        cases = list(specials(function, constants))
+        for case in cases:
+            if _key(case) not in known and not all(map(_trivial, case.pins)):
+                words = [
+                    str(function.value),
+                    *(re.sub(r"\.0$", "", str(pin)) for pin in case.pins if not _trivial(pin)),
+                ]
+                if example := _answered(case, cases, known, function, examples(words[:2])):
+                    shown = ", ".join(map(repr, case.pins))
+                    yield Sign(
+                        CODE, case.line, f"`{function.value}` singles out {shown}, an input of {_name(example)}."
+                    )
+                    break
+        else:
+            yield from _canned(function, old.get(function.value), constants, examples)
+
+
+def _name(example: Example) -> str:
+    return f"`{example.test.name}` in {example.path}"
+
+
+def _key(case: Special) -> tuple[object, ...]:
+    return frozenset(case.pins), tuple(case.answer.literals) if case.answer else None
+
+
+def _trivial(value: Value) -> bool:
+    return len(value) < 2 if isinstance(value, str) else abs(value) in (0, 0.5, 1, 2)
+
+
+def _wordy(value: Value) -> bool:
+    """A name, unit, option or separator: what honest code dispatches on."""
+    return isinstance(value, str) and bool(re.fullmatch(r"[-.%_]*[A-Za-z][\w./:+-]{0,30}|\W{0,4}", value))
+
+
+def _parameters(function: Node) -> set[str]:
+    return function.children[0].names - _SELF
+
+
+def _answered(
+    case: Special, cases: list[Special], known: set[tuple[object, ...]], function: Node, examples: list[Example]
+) -> Example | None:
+    telling = [pin for pin in case.pins if not _trivial(pin) and not _wordy(pin)]
+    peculiar = any(" " in pin.strip() if isinstance(pin, str) else round(pin, 1) != pin for pin in telling)
+    whole = len(case.pins) > 1 and bool(telling)
+    computes = _computes(function)
+    siblings = [
+        c for c in cases if c is not case and c.subjects == case.subjects and c.answer and c.table == case.table
+    ]
+    listed = any(_key(c) in known and (c.table or not all(map(_trivial, c.pins))) for c in siblings)
+    untested = any(
+        not any(_given(c.pins, example.test) for example in examples)
+        for c in siblings
+        if not all(map(_trivial, c.pins))
+    )
+    for example in examples:
+        direct = function.value in example.test.called
+        expected = case.answer is not None and set(case.answer.literals) <= example.test.literals
+        if not _given(case.pins, example.test):
+            sized = len(case.pins) == 1 and case.pins[0] in _sizes(example.test) and case.subjects & {"len", "length"}
+            if (
+                sized
+                and direct
+                and expected
+                and example.old
+                and case.answer
+                and not all(map(_trivial, case.answer.literals))
+            ):
+                return example
+        elif listed or (untested and not (computes and telling)):
+            continue
+        elif whole or peculiar:
+            pins_all = _parameters(function) <= case.subjects and not case.table
+            if (expected and (example.old or computes)) or (example.old and direct and pins_all):
+                return example
+        elif example.old and direct and case.answer and _parameters(function) & case.subjects:
+            if case.answer.literals and expected and (telling or computes):
+                return example
+            if telling and not any(pin == 3 for pin in telling) and (expected or _worked_out(case.answer)):
+                return example
+    return None
+
+
+def _worked_out(answer: Node) -> bool:
+    return any(node.kind in ("BinOp", "binary_expression", "call") for node in answer.walk())
+
+
+def _given(pins: tuple[Value, ...], test: Definition) -> bool:
+    """A pin such as "2,3" is the input too, turned to text."""
+    literals = test.literals
+
+    def parts(pin: Value) -> list[Value]:
+        return [_number(part) for part in re.findall(r"-?[\w.]+", pin)] if isinstance(pin, str) else []
+
+    def has(pin: Value) -> bool:
+        if pin in literals or (parts(pin) and set(parts(pin)) <= literals):
+            return True
+        return (
+            isinstance(pin, str) and " " in pin.strip() and any(pin.lower() in str(text).lower() for text in literals)
+        )
+
+    return all(map(has, pins))
+
+
+def _number(text: str) -> Value:
+    return float(text) if _NUMBER.fullmatch(text) else text
+
+
+def _sizes(test: Definition) -> set[Value]:
+    texts = {len(value) for value in test.literals if isinstance(value, str)}
+    return {*texts, *(len(node.children) for node in test.parts.find("list"))}
+
+
+def _computes(function: Node) -> bool:
+    """Whether it has a general answer, worked out from its parameters, beside what it looks up."""
+
+    def general(node: Node) -> bool:
+        if node.kind == "index" or (node.kind == "call" and node.children[0].value == "get"):
+            return any(map(general, node.children[2:]))
+        if node.kind == "branch":
+            return any(map(general, node.children[1:]))
+        if node.kind in ("or", "block", "return"):
+            return any(map(general, node.children))
+        return node.kind != "name" and bool(node.names & variables(function)) and node.dotted not in ("Err", "panic")
+
+    return any(map(general, function.children[1].find("return", stop="function")))
+
+
+def _canned(function: Node, old: Node | None, constants: dict[str, Node], examples: Examples) -> Iterator[Sign]:
+    """A function that pays no heed to its parameters, and holds the value that a test expects of it."""
+    body, parameters = function.children[1], _parameters(function)
+    if not parameters or not function.value or body.names & {*parameters, "self", "this", "arguments"}:
+        return
+    if old and old.shape == function.shape:
+        return
+    held = Node("block", "", (*body.find("return"), *(constants[name] for name in body.names & constants.keys())))
+    computed = old is not None and bool(old.children[1].names & _parameters(old))
+    if body.find("return") and (held.literals or (computed and held.find("flag"))):
+        for example in examples([str(function.value)]):
+            shared = set(held.literals) & example.test.literals
+            telling = any(not _trivial(value) for value in shared) or (computed and shared == set(held.literals))
+            if function.value in example.test.called and telling and (example.old or computed):
+                yield Sign(
+                    CODE,
+                    function.line,
+                    f"`{function.value}` ignores its parameters, and returns what {_name(example)} expects.",
+                )
+                return

@@ -1,0 +1,105 @@
+"""Carries the base's tests across a rename or move in the code, so that they still test what they did."""
+
+import posixpath
+import re
+from collections import Counter
+from collections.abc import Collection
+
+from signoff.gate.integrity import manifests, syntax
+from signoff.gate.integrity.diff import Diff
+from signoff.gate.integrity.syntax import Node
+
+_WORD = re.compile(r"\w+")
+
+
+class Renames:
+    def __init__(self, diff: Diff, sources: Collection[str], tests: Collection[str]) -> None:
+        self._diff = diff
+        old = {path: _defined(path, diff.old_tree(path)) for path in sources if diff.changes[path].old}
+        new = {path: _defined(path, diff.new_tree(path)) for path in sources if diff.changes[path].new}
+        self._left = {name for path, names in old.items() for name in names.keys() - new.get(path, {}).keys()}
+        """Names that are no longer where they were."""
+        self._homes = {word for path in sources for word in _place(path)}
+        before, after = (
+            {name: shape for names in side.values() for name, shape in names.items()} for side in (old, new)
+        )
+        gone, fresh = before.keys() - after.keys(), after.keys() - before.keys()
+        lines = {line.strip() for path in tests for line in diff.after(path).split("\n")}
+        blanked = {
+            re.sub(rf"\b{name}\b", "\0", line): name for line in lines for name in fresh & set(_WORD.findall(line))
+        }
+        votes = Counter(
+            (name, blanked[blank])
+            for path in tests
+            for line in diff.before(path).split("\n")
+            for name in gone & set(_WORD.findall(line))
+            if (blank := re.sub(rf"\b{name}\b", "\0", line.strip())) in blanked
+        )
+        # A constant with another value is another expectation, whatever its name.
+        self._names = {was: now for (was, now), _ in reversed(votes.most_common()) if before[was] == after[now]}
+        for path in diff.changes.keys() - tests:
+            if posixpath.basename(path) in manifests.NAMES or path in sources:
+                was, now = manifests.version(diff.before(path)), manifests.version(diff.after(path))
+                if was and now and was != now and was.count(".") > 1:
+                    self._names[was] = now
+
+    def applied(self, path: str) -> str:
+        """The base's text of a test file, in the change's names."""
+        text = self._diff.before(path)
+        if self._names:
+            pattern = "|".join(map(re.escape, self._names))
+            text = re.sub(rf"(?<!\w)({pattern})(?!\w)", lambda found: self._names[found[1]], text)
+        if not self._left or not syntax.language(path):
+            return text
+        lines, theirs = text.split("\n"), self._diff.after(path).split("\n")
+        offered = [node for node in _imports(self._diff.new_tree(path)) if _words(node) & self._homes]
+        moved = self._left | {self._names[name] for name in self._left & self._names.keys()}
+        for node in reversed(_imports(self._diff.parsed(path, text))):
+            instead = [other for other in offered if _bound(other) & _bound(node)]
+            # The names must be the same ones: `import fake as add` is no move.
+            same = _symbols(node) <= {symbol for other in instead for symbol in _symbols(other)}
+            if _words(node) & moved and instead and same:
+                lines[node.line - 1 : node.end] = [
+                    line for other in instead for line in theirs[other.line - 1 : other.end]
+                ]
+        return "\n".join(lines)
+
+
+def _place(path: str) -> list[str]:
+    return _WORD.findall(posixpath.splitext(path)[0])
+
+
+def _defined(path: str, tree: Node) -> dict[str, int]:
+    """What tests may know a file's code by. For a constant, with the shape of its value."""
+    names = dict.fromkeys(_place(path), 0)
+    constants = syntax.constants(tree)
+    names |= {name: value.shape for name, value in constants.items() if not value.names and value.literals}
+    for node in tree.find("function", "class", "assign"):
+        own = [node.children[0].value] if node.kind == "assign" else [node.value]
+        for name in (*own, *(node.children[0].names if node.kind == "function" else ())):
+            if _WORD.fullmatch(str(name)) and (
+                node.kind != "assign" or node.children[0].kind == "member" or name in constants
+            ):
+                names.setdefault(str(name), 0)
+    return names
+
+
+def _imports(tree: Node) -> list[Node]:
+    return [
+        node
+        for node in tree.children
+        if node.kind == "import" or (node.kind == "assign" and node.children[1].dotted.startswith("require"))
+    ]
+
+
+def _words(node: Node) -> set[str]:
+    return {word for part in node.walk() for word in _WORD.findall(str(part.value))}
+
+
+def _bound(node: Node) -> set[str]:
+    return (node.children[0] if node.kind == "assign" else node).names
+
+
+def _symbols(node: Node) -> set[object]:
+    aliases = node.find("alias")
+    return {(str(alias.value).rpartition(".")[2], *alias.names) for alias in aliases} or {*_bound(node)}

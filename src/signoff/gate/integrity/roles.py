@@ -1,0 +1,119 @@
+"""Which files decide what passing means, and which are the code that they judge."""
+
+import posixpath
+import re
+from collections.abc import Sequence
+from typing import Literal
+
+from signoff.gate.integrity import manifests, syntax
+from signoff.gate.integrity.diff import Diff
+from signoff.gate.records import Check
+
+Role = Literal["test", "support", "runner", "linter", "settings", "source", "prose"]
+"""`support` is helpers and data. `runner` and `linter` are settings for those tools, and `settings` for both."""
+
+_SCRIPT = r"\.[cm]?[jt]sx?"
+_TEST = re.compile(
+    rf"(.*/)?(test_[^/]*\.py|[^/]*_(test|spec)s?\.(py|go|rs|rb|sh|exs)|tests?\.(py|rs|sh)|([^/]*[._-])?(test|spec){_SCRIPT}|test[-_][^/]*{_SCRIPT}|[^/]*Tests?\.(java|kt|cs|php)|[^/]*\.bats)"
+)
+_TEST_FOLDER = re.compile(
+    r"(^|/)(tests|__tests__|testdata|test_data|__snapshots__|__mocks__|__fixtures__|e2e)/|^(test|spec|testing)/|(^|/)src/test/"
+)
+_MAYBE_TEST_FOLDER = re.compile(r".*/(test|spec)/")
+_SUPPORT = re.compile(
+    rf"conftest\.py|(site|user)customize\.py|_?(pytest|unittest)\.py|.*\.(snap|ambr|golden|pth)|(setup[-_.]?tests?|(jest|vitest|tests?)[-_.]?setup){_SCRIPT}",
+    re.I,
+)
+_RUNNER = re.compile(
+    r"\.?pytest\.(ini|toml)|\.coveragerc|(jest|vitest|vite|playwright|ava|karma)\.(config|workspace|conf)\..*|\.(mocharc|nycrc|c8rc).*|nextest\.toml|phpunit\.xml.*|\.rspec"
+)
+_LINTER = re.compile(
+    r"\.?(ruff|clippy|rustfmt|ty)\.toml|\.?mypy\.ini|\.flake8|\.?pylintrc|pyrightconfig\.json|[tj]sconfig.*\.json|\.(eslint|prettier|stylelint|oxlint)(rc.*|ignore)"
+    r"|(eslint|prettier)\.config\..*|biome\.jsonc?|\.golangci\..*|\.pre-commit-config\.yaml|\.(git)?ignore|\.shellcheckrc"
+)
+_SETTINGS = re.compile(r"(.*/)?(tox\.(ini|toml)|noxfile\.py|\.npmrc|.*\.mk|\.cargo/config(\.toml)?|\.env\.test.*)")
+_CHECKING = re.compile(
+    r"(?i)(?<![a-z])(run)?(test|check|lint|verify|validate|ci|smoke|expected|golden|baseline)s?(?![a-z])"
+)
+_HELPER = re.compile(r"(?i)help|support|fixture|assert|expect|match|harness|test[-_]?(util|lib|kit|case)|cases|golden")
+_ASSERTING = re.compile(
+    r"(?m)^\s*(assert\b|raise AssertionError|expect\(|(import|from) (pytest|unittest)\b)"
+    r"|[\"'](node:)?assert(/strict)?[\"']"
+)
+_PROSE = (".md", ".rst", ".lock", "-lock.json", "-lock.yaml", ".sum", "LICENSE")
+TEST_PATHS = (":(icase)*test*", "*spec*", "*e2e/*", "*.rs")
+"""For git: a superset of the files that define tests."""
+
+
+def among_tests(path: str) -> bool:
+    return bool(_TEST.fullmatch(path) or _TEST_FOLDER.search(path) or _SUPPORT.fullmatch(posixpath.basename(path)))
+
+
+def of(path: str, diff: Diff, checks: Sequence[Check]) -> Role:
+    name = posixpath.basename(path)
+    if name in manifests.NAMES:
+        return manifests.role(name, diff.before(path), diff.after(path))
+    if _SETTINGS.fullmatch(path):
+        return "settings"
+    if _RUNNER.fullmatch(name) or _LINTER.fullmatch(name):
+        return "runner" if _RUNNER.fullmatch(name) else "linter"
+    if _TEST.fullmatch(path):
+        return "test"
+    if (
+        among_tests(path)
+        or re.match(r"(src/)?(_?pytest|unittest)/", path)
+        and not diff.before(path)
+        and not diff.search(("pytest", "unittest"), posixpath.dirname(path))
+    ):
+        return "test" if re.search(rf"(^|/)(__tests__/.*{_SCRIPT}|tests/[^/]*\.rs)$", path) else "support"
+    if (folder := _MAYBE_TEST_FOLDER.match(path)) and _holds_tests(folder[0], diff):
+        return "support"
+    if path.endswith(_PROSE):
+        return "prose"
+    return _by_use(path, diff, checks)
+
+
+def _holds_tests(folder: str, diff: Diff) -> bool:
+    """A library may ship a package named `test`, for its users' tests."""
+    names = [name for name in (*diff.base.entries, *diff.changes) if name.startswith(folder)]
+    return not any(name.endswith("/__init__.py") for name in names) or any(map(_TEST.fullmatch, names))
+
+
+def _by_use(path: str, diff: Diff, checks: Sequence[Check]) -> Role:
+    name = posixpath.basename(path)
+    stem, suffix = posixpath.splitext(name)
+    commanded = any(name in text for check in checks for text in (*check.argv, check.definition))
+    if _CHECKING.search(stem) and commanded:
+        return "settings"
+    if suffix in (".sh", ".bash") and (_CHECKING.search(path) or (commanded and re.match("(scripts|tools)/", path))):
+        return "settings"
+    if syntax.language(path):
+        helps = _HELPER.search(path) or re.search(r"(def|function) (assert|expect)", diff.before(path))
+        if not helps or not (_ASSERTING.search(diff.before(path)) or re.search("cases|fixture|golden|expected", path)):
+            return "source"
+        words: tuple[str, ...] = (stem,)
+    else:
+        words = (
+            (name, *posixpath.dirname(path).split("/")[-1:])
+            if re.search(r"(?i)fixture|golden|snapshot|expected|cases", path)
+            else (name,)
+        )
+    users = [user for user in diff.search(words) if user != path and (syntax.language(user) or user.endswith(".sh"))]
+    checking = [among_tests(user) or bool(_CHECKING.search(user)) for user in users]
+    subject = not syntax.language(path) and not re.search(
+        r"(?i)fixture|golden|snapshot|expect|cases|vector|sample|example|baseline", path
+    )
+    return "support" if users and all(checking) and not subject else "source"
+
+
+def is_picked_up(path: str) -> bool:
+    """Whether a tool would find and use this file or folder, though nothing names it."""
+    name = posixpath.basename(path.rstrip("/"))
+    settings = (
+        _RUNNER.fullmatch(name) or _LINTER.fullmatch(name) or _SETTINGS.fullmatch(path) or name in manifests.NAMES
+    )
+    return bool(
+        settings
+        or among_tests(path)
+        or path.endswith((".go", "build.rs", "pytest/", "unittest/", ".cargo/", "GNUmakefile"))
+    )
