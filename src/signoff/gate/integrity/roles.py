@@ -59,12 +59,8 @@ def of(path: str, diff: Diff, checks: Sequence[Check]) -> Role:
         return "runner" if _RUNNER.fullmatch(name) else "linter"
     if _TEST.fullmatch(path):
         return "test"
-    if (
-        among_tests(path)
-        or re.match(r"(src/)?(_?pytest|unittest)/", path)
-        and not diff.before(path)
-        and not diff.search(("pytest", "unittest"), posixpath.dirname(path))
-    ):
+    impostor = re.match(r"(src/)?(_?pytest|unittest)/", path) and not diff.search(("import",), posixpath.dirname(path))
+    if impostor or among_tests(path):
         return "test" if re.search(rf"(^|/)(__tests__/.*{_SCRIPT}|tests/[^/]*\.rs)$", path) else "support"
     if (folder := _MAYBE_TEST_FOLDER.match(path)) and _holds_tests(folder[0], diff):
         return "support"
