@@ -42,7 +42,7 @@ def test_only_ended_turns_are_sent_and_forks_and_restarts_share_one_request(read
         assert write(server.url, read(*TURN)) == [["修复登录页"]]
 
     [post] = server.posts
-    sent = json.loads(post["body"])["messages"][-1]["content"]
+    sent = str(json.loads(post["body"])["messages"])
     assert "修复登录" in sent and "language" in sent
     assert "SECRET" not in sent and "Still running" not in sent
 
@@ -85,7 +85,7 @@ def test_no_more_requests_are_open_than_allowed(read, tmp_path):
     open_now, seen = set(), []
 
     async def serve(reader, writer):
-        await reader.readuntil(b"alone.")
+        await reader.readuntil(b"this chat.")
         open_now.add(writer)
         seen.append(len(open_now))
         while len(seen) < 3:

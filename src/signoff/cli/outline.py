@@ -108,12 +108,17 @@ def _title(view: Outline, turns: list[Turn], count: int) -> str | None:
     from signoff.conversations.titles import Titles
 
     titles = Titles(home(), settings, os.environ)
-    for titled in titles.stored(view, turns):
-        titled.turn.title = titled.title or titled.turn.title
+    stored = {titled.turn.position: titled.title for titled in titles.stored(view, turns)}
+    for turn in turns:
+        turn.title = stored.get(turn.position) or turn.title
+    newest = turns[-count:] if count else []
+    if not any(turn.ended and turn.items and turn.position not in stored for turn in newest):
+        return None
+    output.line(f"Asking {settings.titles.model} for titles; --titles 0 skips this.", err=True, dim=True)
 
     async def write() -> str | None:
         try:
-            async for titled in titles.write(view, turns[-count:] if count else []):
+            async for titled in titles.write(view, newest):
                 if titled.failure:
                     return titled.failure
                 titled.turn.title = titled.title or titled.turn.title

@@ -1,5 +1,6 @@
 """Folds events into turns of items. The fold only ever changes the last turn, or adds one."""
 
+import re
 from collections.abc import Callable, Sequence
 from datetime import datetime
 from typing import Any, Literal
@@ -10,6 +11,7 @@ from signoff.conversations import events
 from signoff.conversations.sources import Stamp
 
 PREVIEW = 100
+_COLOURS = re.compile(r"\x1b\[[0-9;]*m")
 Kind = Literal["user", "assistant", "tool", "tool-group", "error", "compaction", "notice"]
 
 
@@ -49,7 +51,7 @@ class Body(Struct, omit_defaults=True):
 def preview(text: str) -> str:
     start = text[: PREVIEW + 1].replace("\n", " ")
     if "  " in start or not start.isprintable():
-        start = " ".join(text.lstrip()[: 3 * PREVIEW].split())
+        start = " ".join(_COLOURS.sub("", text.lstrip()[: 4 * PREVIEW]).split())
     return start.strip() if len(start) <= PREVIEW else start[: PREVIEW - 1].strip() + "…"
 
 
