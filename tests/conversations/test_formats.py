@@ -27,7 +27,15 @@ def test_calls_in_a_row_fold_and_a_message_or_an_error_breaks_them(read):
     view = read(
         user("Fix it"),
         *(call("a"), result("a"), call("b"), result("b"), assistant("Looking", "tool_use")),
-        *(call("c"), result("c", "\x1b[31mboom\x1b[0m", error=True), call("d"), call("e"), call("f"), result("e"), assistant("Done")),
+        *(
+            call("c"),
+            result("c", "\x1b[31mboom\x1b[0m", error=True),
+            call("d"),
+            call("e"),
+            call("f"),
+            result("e"),
+            assistant("Done"),
+        ),
     )
 
     assert view.shape == [
