@@ -1,11 +1,8 @@
 """The `signoff` command. Each subcommand's module is imported only when it is used."""
 
+import gc
 import sys
-from importlib import import_module
 
-import click
-
-from signoff import __version__
 from signoff.errors import SignoffError
 
 COMMANDS = {
@@ -25,34 +22,25 @@ COMMANDS = {
     **dict.fromkeys(("serve", "hub"), "hub"),
 }
 """Each command, and the module here that has a function of its name."""
-
-
-class _Commands(click.Group):
-    def list_commands(self, ctx: click.Context) -> list[str]:
-        return list(COMMANDS)
-
-    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
-        return getattr(import_module(f"{__name__}.{COMMANDS[cmd_name]}"), cmd_name) if cmd_name in COMMANDS else None
-
-
-@click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
-@click.version_option(__version__, prog_name="signoff")
-def signoff() -> None:
-    """Supervises coding agents: work is done only when the evidence says so.
-
-    \b
-    signoff demo                          # the whole loop, with a scripted agent
-    signoff run "fix the rounding bug"    # the same, on your repository
-    """
+_LOOKING = ("gate", "verify")
+"""These need the state of the working tree, which git can gather while Python loads."""
 
 
 def main() -> None:
-    try:
-        sys.exit(signoff.main(prog_name="signoff", standalone_mode=False))
-    except click.Abort:
-        sys.exit(130)
-    except (click.ClickException, SignoffError, OSError) as error:
-        from signoff.cli import output
+    # Loading makes no garbage worth looking for, nor does a short command.
+    gc.set_threshold(100_000)
+    look = _look() if sys.argv[1:] and sys.argv[1] in _LOOKING else None
+    from signoff.cli import group
 
-        output.fail(error, as_json="--json" in sys.argv)
-        sys.exit(2)
+    status = group.run(look)
+    gc.freeze()  # Spares the interpreter a last search as it exits.
+    sys.exit(status)
+
+
+def _look() -> object:
+    from signoff.gate import looking
+
+    try:
+        return looking.here()
+    except (SignoffError, OSError):  # The command meets the same fault, and reports it.
+        return None

@@ -8,6 +8,7 @@ import click
 
 from signoff.cli import output
 from signoff.gate import verify as library
+from signoff.gate.looking import Look
 from signoff.gate.records import CheckResult, Report
 
 _COLOURS = {"passed": "green", "failed": "red"}
@@ -42,17 +43,20 @@ def with_options(*options: Callable[[Any], Any]) -> Callable[[Any], Any]:
 @with_options(*_JUDGING)
 @click.option("--rerun", is_flag=True, help="Run a failed check again although nothing changed.")
 @click.option("--jobs", "-j", type=click.IntRange(min=1), help="Checks at once. Default: one for each processor.")
-def verify(as_json: bool, markdown: str | None, junit: str | None, **options: Any) -> int:
+@click.pass_obj
+def verify(look: Look | None, as_json: bool, markdown: str | None, junit: str | None, **options: Any) -> int:
     """Run the checks that this change needs, then judge it."""
-    report = library.verify(library.locate(Path.cwd()), library.Options(progress=_progress, **options))
+    report = library.verify(library.locate(Path.cwd()), library.Options(progress=_progress, **options), look)
     return _show(report, as_json, markdown, junit)
 
 
 @click.command()
 @with_options(*_JUDGING)
-def gate(as_json: bool, markdown: str | None, junit: str | None, **options: Any) -> int:
+@click.pass_obj
+def gate(look: Look | None, as_json: bool, markdown: str | None, junit: str | None, **options: Any) -> int:
     """Judge this change by the receipts that there are; runs nothing."""
-    return _show(library.judge(library.locate(Path.cwd()), library.Options(**options)), as_json, markdown, junit)
+    report = library.judge(library.locate(Path.cwd()), library.Options(**options), look)
+    return _show(report, as_json, markdown, junit)
 
 
 def _progress(check: CheckResult) -> None:

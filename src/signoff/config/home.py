@@ -1,6 +1,7 @@
 """The folder that holds all of Signoff's state."""
 
 import os
+import sys
 from pathlib import Path
 
 from signoff.errors import SignoffError
@@ -17,6 +18,6 @@ def home() -> Path:
 
 
 def default_home() -> Path:
-    from platformdirs import user_data_path
-
-    return user_data_path("signoff", appauthor=False)
+    # Not platformdirs, whose import would be a tenth of the time of `signoff gate`.
+    usual = "~/Library/Application Support" if sys.platform == "darwin" else "~/.local/share"
+    return Path(os.environ.get("XDG_DATA_HOME", "").strip() or os.path.expanduser(usual), "signoff")

@@ -7,10 +7,11 @@ from msgspec import structs
 from signoff.gate import planning
 from signoff.gate.integrity import ledger
 from signoff.gate.judging import Evidence, Past
+from signoff.gate.looking import Look
 from signoff.gate.options import Options
 from signoff.gate.planning import Plan, Task
 from signoff.gate.records import Receipt
-from signoff.gate.snapshot import Look, Snapshot, take
+from signoff.gate.snapshot import Snapshot, take
 from signoff.gate.state import State, folder_for, place
 from signoff.git import Repository
 

@@ -9,6 +9,8 @@ from signoff.gate.discovery import Discovery
 from signoff.gate.records import ROOT, TIMEOUT, Check, Finding
 from signoff.gate.state import digest
 
+_CHECKING = ("test", "lint", "typecheck")
+
 
 def reconcile(
     base: Discovery, now: Discovery, accepted: Collection[str], gone: Container[str]
@@ -64,4 +66,5 @@ def _weakening(old: Check, new: Check | None) -> str | None:
 def _as_on_base(old: Check, new: Check | None) -> Check:
     if not old.pinned or (new and new.definition == old.definition):
         return old
-    return structs.replace(old, argv=old.pinned)
+    # What covers it would call the new version.
+    return structs.replace(old, argv=old.pinned, automatic=old.automatic or old.purpose in _CHECKING, covered_by=())

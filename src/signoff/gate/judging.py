@@ -112,7 +112,7 @@ def judge(plan: Plan, evidence: Evidence, examined: Examination | None) -> Repor
     if plan.diagnostics:
         details["discovery-incomplete"] = " ".join(map(str, plan.diagnostics[:3]))
     if not checks:
-        details["no-required-tasks"] = ""
+        details["no-required-tasks"] = " for what changed" * bool(plan.snapshot.changes)
         details.pop("examination-missing", None)
     if findings:
         details["review-required"] = ""

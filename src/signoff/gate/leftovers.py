@@ -1,4 +1,4 @@
-"""What checks leave in a working tree: new files, build outputs, and caches that an edit may fail to outdate."""
+"""What checks leave in a working tree: build outputs, and caches that an edit may fail to outdate."""
 
 import contextlib
 import os
@@ -12,31 +12,7 @@ from signoff.gate.planning import Plan
 from signoff.gate.state import digest
 from signoff.git import GitError, hazards, staging
 
-_REPORT = re.compile(
-    r"(^|/)(coverage|dist|build|target|out|test-results|test-reports|\.[\w.-]*cache|\.next|\.benchmarks)/"
-    r"|(^|/)((coverage|junit|report|test-?results?|test-?report|TEST-)[\w.-]*\.(xml|json|html|out|txt)|lcov\.info)$"
-    r"|(^|/)(Cargo|uv)\.lock$|\.(log|lcov|prof|o|gcda|gcno)$"
-)
 _TIMED_TOOLS = frozenset(("cargo", "make", "just"))
-
-
-def adopt(bench: Bench, before: snapshot.Snapshot, after: snapshot.Snapshot, all_new: bool) -> bool:
-    """Takes the files that checks made out of the snapshot, and says whether there were any.
-
-    A new file may also be the work of someone who edits meanwhile. So it needs a telling name, or `all_new`.
-    """
-    key, root = f"products:{bench.place}", bench.repo.root
-    products = bench.state.get(key, dict[bytes, str]) or {}
-    fresh = (path for path in after.untracked if path in after.changes and not after.changes[path].old)
-    written = [path for path in fresh if before.changes.get(path) != after.changes[path]]
-    if made := [p for p in written if os.fsencode(p) in products or _REPORT.search(p) or _is_new(p, before, all_new)]:
-        kept = {name: mark for name, mark in products.items() if os.path.lexists(root / os.fsdecode(name))}
-        bench.state.put({key: kept | {os.fsencode(path): snapshot.signature(root / path) for path in made}})
-    return bool(made)
-
-
-def _is_new(path: str, before: snapshot.Snapshot, all_new: bool) -> bool:
-    return all_new and path not in before.untracked
 
 
 def outputs(bench: Bench, workspace: str) -> str:

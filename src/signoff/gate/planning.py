@@ -75,7 +75,9 @@ def make(repo: Repository, state: State, options: Options, snapshot: Snapshot, a
     for demand in selection.demands:
         check, command, content = demand.check, demand.command, demand.content
         if check.unittest and not check.launcher and not toolchain.find("pytest", check.workspace):
-            check = structs.replace(check, argv=check.unittest)
+            named = check.id in options.checks or any(check.id in other.check.depends for other in selection.demands)
+            id = check.id if named else check.id.removesuffix("pytest") + "unittest"
+            check = structs.replace(check, id=id, argv=check.unittest)
         environment = toolchain.identity(check)
         if check.inputs or check.depends:
             inputs = sorted((os.fsencode(path), id) for path, id in toolchain.inputs(check).items())

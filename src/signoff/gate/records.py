@@ -35,6 +35,8 @@ class Check(Struct, frozen=True, omit_defaults=True, gc=False):
     """Runs this definition after `source` has changed; SOURCE stands for a copy of that file as it was."""
     unittest: tuple[str, ...] = ()
     """What runs the same tests where pytest is absent."""
+    builds: bool = False
+    """It makes a build on the way, whatever its purpose."""
     covered_by: tuple[str, ...] = ()
     """The checks that do its work, which is why it is not automatic."""
 

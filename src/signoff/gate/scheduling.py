@@ -4,8 +4,9 @@ import contextlib
 import os
 import queue
 import threading
+import time
 from collections import Counter
-from collections.abc import Collection, Iterator
+from collections.abc import Collection
 from typing import NamedTuple
 
 from msgspec import structs
@@ -13,20 +14,17 @@ from msgspec import structs
 from signoff.gate import execution, judging, leftovers
 from signoff.gate.bench import Bench
 from signoff.gate.planning import Plan, Task
-from signoff.gate.records import SOURCE, CheckResult, Receipt, listed
-from signoff.gate.snapshot import Snapshot
+from signoff.gate.records import ROOT, SOURCE, Check, CheckResult, Receipt
+from signoff.gate.settling import TRIES, Start, Watch
 from signoff.gate.state import Claim
 from signoff.gate.tree import Commit, Tree
 from signoff.sandbox import Sandbox
 
 _POLL = 0.05
-_TRIES = 2
-"""A check runs again when, meanwhile, files appeared or packages were installed: that may have been its own doing."""
 
 
 class _Job(NamedTuple):
-    task: Task
-    plan: Plan
+    start: Start
     claim: Claim
     thread: threading.Thread
 
@@ -41,6 +39,7 @@ class Schedule:
         self._sandbox = bench.options.sandbox or Sandbox(bench.repo.env)
         self._receipts = bench.receipts(plan.tasks.values())
         self._past = bench.past(list(plan.tasks))
+        self._watch = Watch(bench, plan.snapshot)
         self._jobs: dict[str, _Job] = {}
         self._ended: queue.SimpleQueue[tuple[str, Receipt | BaseException]] = queue.SimpleQueue()
         self._stop = threading.Event()
@@ -48,7 +47,7 @@ class Schedule:
         self._awaited: set[str] = set()
         self._built: set[str] = set()
         self._unbuilt: set[str] = set()
-        self._swept: Snapshot | None = None
+        self._swept = ""
 
     def run(self) -> None:
         try:
@@ -69,7 +68,7 @@ class Schedule:
         waiting, limit = False, self._options.jobs or os.cpu_count() or 1
         for task in self._ready() if len(self._jobs) < limit else ():
             id = task.check.id
-            if any(_clash(task, job.task) for job in self._jobs.values()):
+            if any(_clash(task.check, job.start.task.check) for job in self._jobs.values()):
                 continue
             if not (claim := self._bench.state.claim(task.key)):
                 waiting = True
@@ -113,7 +112,7 @@ class Schedule:
         return sorted((t for t in idle if all(is_met(need) for need in t.check.depends if need in tasks)), key=urgency)
 
     def _is_due(self, id: str) -> bool:
-        if id in self._final or self.tries[id] >= _TRIES:
+        if id in self._final or self.tries[id] >= TRIES:
             return False
         if id in self._unbuilt or not (receipt := self._receipts.get(id)):
             return True
@@ -140,9 +139,9 @@ class Schedule:
 
     def _launch(self, task: Task, claim: Claim) -> None:
         repo, plan, check = self._bench.repo, self.plan, task.check
-        if self._swept != plan.snapshot:
+        if self._swept != plan.id:
             leftovers.outdate_caches(self._bench, plan)
-            self._swept = plan.snapshot
+            self._swept = plan.id
         with contextlib.closing(Commit(repo, plan.snapshot.base)) as commit:
             source = Tree(commit).read(check.source) if SOURCE in check.argv else b""
         site = execution.Site(repo.root, self._sandbox, plan.toolchain, repo.trusted and not self._sandbox.policy)
@@ -155,9 +154,11 @@ class Schedule:
             except BaseException as error:
                 self._ended.put((check.id, error))
 
-        job = self._jobs[check.id] = _Job(task, plan, claim, threading.Thread(target=work))
-        job.thread.start()
         self.tries[check.id] += 1
+        # Nobody else writes to a run's copy, so there one try settles all.
+        start = Start(task, plan, time.time_ns(), self.tries[check.id] == TRIES or not repo.trusted)
+        job = self._jobs[check.id] = _Job(start, claim, threading.Thread(target=work))
+        job.thread.start()
         self._unbuilt.discard(check.id)
         self._tell(task, "running")
 
@@ -179,45 +180,26 @@ class Schedule:
         return ended
 
     def _settle(self, ended: dict[str, Receipt]) -> None:
-        """A receipt counts only if the tree still holds what the check started on."""
-        bench, before = self._bench, self.plan
-        all_new = not bench.repo.trusted or any(self.tries[id] == _TRIES for id in ended)
-        seen = bench.snapshot()
-        if any([leftovers.adopt(bench, self._jobs[id].plan.snapshot, seen, all_new) for id in ended]):  # noqa: C419
-            seen = bench.snapshot()
-        self.plan = plan = bench.plan(seen)
+        before = self.plan
+        self.plan = plan = self._watch.look([self._jobs[id].start for id in ended])
         moved = [task for id, task in plan.tasks.items() if id not in before.tasks or before.tasks[id].key != task.key]
         for task in moved:
             self._receipts.pop(task.check.id, None)
             self._built.discard(task.check.id)
-        self._receipts |= bench.receipts(moved)
+        self._receipts |= self._bench.receipts(moved)
         for id, receipt in ended.items():
             job = self._jobs[id]
-            if (now := plan.tasks.get(id)) and (counted := self._counted(job, now, receipt)):
+            if (now := plan.tasks.get(id)) and (counted := self._watch.counted(job.start, now, plan, receipt)):
                 self._keep(now, counted)
             del self._jobs[id]
             job.claim.release()
-
-    def _counted(self, job: _Job, now: Task, receipt: Receipt) -> Receipt | None:
-        """None when the check is to run again."""
-        id, then = now.check.id, job.task
-        last = self.tries[id] == _TRIES or not self._bench.repo.trusted
-        if (now.command, now.content) == (then.command, then.content):
-            return receipt if last or now.key == then.key else None
-        changed = dict(_changed(job, now, self.plan))
-        if not last and not any(changed.values()):
-            return None
-        self._final.add(id)
-        names = listed(sorted(path for path in changed if changed[path] or last))
-        digest = f"These changed while it ran: {names or 'its inputs'}. A check must not rewrite its inputs.\n"
-        return structs.replace(
-            receipt, outcome="stale", digest=digest + (receipt.digest or f"Whole log: {receipt.log}")
-        )
 
     def _keep(self, task: Task, receipt: Receipt) -> None:
         id, earlier = task.check.id, self._receipts.get(task.check.id)
         if receipt.outcome == "passed" and earlier and earlier.sandboxed == receipt.sandboxed:
             receipt = structs.replace(receipt, flaky=earlier.flaky or earlier.outcome == "failed")
+        if receipt.outcome == "stale":
+            self._final.add(id)
         if receipt.outcome != "cancelled":
             self._bench.record(task, receipt)
             self._receipts[id] = receipt
@@ -230,17 +212,7 @@ class Schedule:
         self._options.progress(CheckResult(task.check.id, task.check.purpose, task.check.workspace, status))
 
 
-def _clash(one: Task, other: Task) -> bool:
+def _clash(one: Check, other: Check) -> bool:
     """A build may empty a folder that another check of its workspace reads."""
-    return one.check.workspace == other.check.workspace and "build" in (one.check.purpose, other.check.purpose)
-
-
-def _changed(job: _Job, now: Task, plan: Plan) -> Iterator[tuple[str, bool]]:
-    """The paths that differ from when the job started, each with whether it was there then."""
-    then, changes = job.plan.snapshot.changes, plan.snapshot.changes
-    for path in then.keys() | changes.keys():
-        if then.get(path) != changes.get(path):
-            adopted = path in job.plan.snapshot.untracked and path not in changes
-            yield path, not adopted and bool(then[path].new if path in then else changes[path].old)
-    inputs, now_inputs = job.plan.toolchain.inputs(job.task.check), plan.toolchain.inputs(now.check)
-    yield from ((path, path in inputs) for path in {*inputs, *now_inputs} if inputs.get(path) != now_inputs.get(path))
+    builders = [check for check in (one, other) if check.builds or check.purpose == "build"]
+    return any(check.workspace == ROOT or one.workspace == other.workspace for check in builders)

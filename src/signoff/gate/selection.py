@@ -72,8 +72,7 @@ class Reading:
             for id, check in self.checks.items():
                 if not hit.isdisjoint(check.depends):
                     hit.add(id)
-            # Where nothing would test the change, all is asked, rather than nothing.
-            wanted = [check for check in wanted if check.id in hit] or wanted
+            wanted = [check for check in wanted if check.id in hit]
         depends = {id: check.depends for id, check in self.checks.items() if check.depends}
         groups = workspaces.cycles(depends, [*(check.id for check in wanted), *options.checks])
         return [self.checks[id] for group in groups for id in group if id in self.checks]

@@ -11,12 +11,11 @@ from typing import NamedTuple
 
 from signoff.errors import SignoffError
 from signoff.gate import base
+from signoff.gate.looking import Look
 from signoff.gate.state import State, digest, place
 from signoff.git import GitError, Repository, finish, hazards, staging
 
 LINK, SUBMODULE = "120000", "160000"
-# The user's configuration may tell git to believe in less than the whole status of a file.
-_STRICT = ("-c", "core.trustctime=true", "-c", "core.checkStat=default", "-c", "core.fsmonitor=false")
 _INDEX_ENTRY = rb"(.) (\d+ \w+) \d\t([^\0]+)\0  ctime: (\d+):(\d+)\n  mtime: (\d+):"
 _SECOND = 10**9
 _ARGUMENTS = 200
@@ -34,60 +33,59 @@ class Snapshot(NamedTuple):
     changes: Mapping[str, Change]
     """By path, against the base: committed or not, untracked files included."""
     untracked: frozenset[str]
+    touched: frozenset[str]
+    """The files that are not as the index last saw them, even if their content is the same."""
 
 
 class Unavailable(SignoffError):
     """The tree cannot be read."""
 
 
-class Look:
-    """Starts git at once, so that the caller can work until it needs the `snapshot`."""
+class _Reader:
+    def __init__(self, repo: Repository, state: State, look: Look) -> None:
+        self._repo, self._state, self._look = repo, state, look
+        self._touched: set[str] = set()
 
-    def __init__(self, repo: Repository, given_base: str | None) -> None:
-        self._repo, self._given = repo, given_base
-        litter = (f"--exclude={pattern}" for pattern in staging.LITTER)
-        self._others = repo.start(*_STRICT, "ls-files", "-z", "--others", "--exclude-standard", *litter)
-        self._commits = base.resolve(repo, given_base)
-        tree = self._commits.get("HEAD") or repo.text("hash-object", "-t", "tree", "--stdin")
-        self._algorithm = "sha1" if len(tree) == 40 else "sha256"
-        submodules = f"--ignore-submodules={'dirty' if repo.trusted else 'all'}"
-        self._tracked = repo.start(*_STRICT, "diff-index", "-z", "--no-renames", submodules, tree, "--")
-
-    def snapshot(self, state: State, products: Mapping[bytes, str] | None = None) -> Snapshot:
-        """`products` are untracked files that checks made, with their `signature`; unchanged, they are left out."""
-        repo, head = self._repo, self._commits.get("HEAD")
+    def snapshot(self, given_base: str | None) -> Snapshot:
+        repo, state, look = self._repo, self._state, self._look
         try:
-            others, tracked = (finish(process) for process in (self._others, self._tracked))
-            untracked = {
-                os.fsdecode(name).rstrip("/")
-                for name in others.split(b"\0")[:-1]
-                if not (products and name in products and products[name] == signature(repo.root / os.fsdecode(name)))
-            }
-            changes = self._uncommitted(state, tracked, untracked)
+            others, tracked = (finish(process) for process in (look.others, look.tracked))
+            untracked = self._untracked(others)
+            changes = self._uncommitted(tracked, untracked)
         except (GitError, PermissionError) as error:
             raise Unavailable(f"The working tree cannot be read: {error}") from None
-        start = base.choose(repo, state, self._given, self._commits)
+        head, start = look.commits.get("HEAD"), base.choose(repo, state, given_base, look.commits)
         if start and start != head:
-            tree = head or repo.text("hash-object", "-t", "tree", "--stdin")
-            query = ("diff-tree", "-r", "-z", "--no-renames", "--ignore-submodules=none", start, tree, "--")
+            query = ("diff-tree", "-r", "-z", "--no-renames", "--ignore-submodules=none", start, look.tree, "--")
             for path, old, new in _differences(state.memo(f"diff:{start}:{head}", bytes, lambda: repo.run(*query))):
                 changes[path] = Change(old, changes[path].new if path in changes else new)
-        return Snapshot(head, start, {p: c for p, c in changes.items() if c.old != c.new}, frozenset(untracked))
+        differing = {path: change for path, change in changes.items() if change.old != change.new}
+        return Snapshot(head, start, differing, frozenset(untracked), frozenset(self._touched))
 
-    def _uncommitted(self, state: State, tracked: bytes, untracked: set[str]) -> dict[str, Change]:
+    def _untracked(self, listing: bytes) -> set[str]:
+        """Less virtual environments, and less what checks made, for as long as it stays as they left it."""
+        root, names = self._repo.root, listing.split(b"\0")[:-1]
+        products = (names and self._state.get(f"products:{place(self._repo)}", dict[bytes, str])) or {}
+        kept = (n for n in names if n not in products or products[n] != signature(root / os.fsdecode(n)))
+        paths = {os.fsdecode(name).rstrip("/") for name in kept}
+        folders = (path.removesuffix("/pyvenv.cfg") for path in paths if path.endswith("/pyvenv.cfg"))
+        venvs = {folder for folder in folders if os.path.lexists(root / folder / "bin/python")}
+        return {path for path in paths if not staging.under(path, venvs)} if venvs else paths
+
+    def _uncommitted(self, tracked: bytes, untracked: set[str]) -> dict[str, Change]:
         changes = {path: Change(old, new) for path, old, new in _differences(tracked)}
         # For a file that differs from the index, git gives a mode but no id.
         unread = {path: change.new[:6] for path, change in changes.items() if change.new.endswith("0" * 40)}
-        for name, entry in _doubted(self._repo, state).items() if self._repo.trusted else ():
+        for name, entry in _doubted(self._repo, self._state).items() if self._repo.trusted else ():
             path = os.fsdecode(name)
             changes.setdefault(path, Change(entry, entry))
             if not entry.startswith(SUBMODULE) or os.path.lexists(self._repo.root / path / ".git"):
                 unread[path] = ""
-        for path, entry in self._entries(state, unread | dict.fromkeys(untracked, "")).items():
+        for path, entry in self._entries(unread | dict.fromkeys(untracked, "")).items():
             changes[path] = Change(changes[path].old if path in changes else "", entry)
         return changes
 
-    def _entries(self, state: State, modes: Mapping[str, str]) -> dict[str, str]:
+    def _entries(self, modes: Mapping[str, str]) -> dict[str, str]:
         entries = dict.fromkeys(modes, "")
         files: dict[str, os.stat_result] = {}
         for path in modes:
@@ -97,15 +95,18 @@ class Look:
                     files[path] = status
                 elif stat.S_ISLNK(status.st_mode):
                     target = os.readlink(os.fsencode(full))
-                    blob = hashlib.new(self._algorithm, b"blob %d\0%s" % (len(target), target))
+                    blob = hashlib.new(
+                        "sha1" if len(self._look.tree) == 40 else "sha256", b"blob %d\0%s" % (len(target), target)
+                    )
                     entries[path] = f"{LINK} {blob.hexdigest()}"
                 elif os.path.lexists(f"{full}/.git"):
-                    entries[path] = f"{SUBMODULE} {self._nested(state, path)}"
-        for path, blob_id in blob_ids(self._repo, state, files).items():
+                    entries[path] = f"{SUBMODULE} {self._nested(path)}"
+        self._touched.update(files)
+        for path, blob_id in blob_ids(self._repo, self._state, files).items():
             entries[path] = f"{modes[path] or ('100755' if files[path].st_mode & 0o100 else '100644')} {blob_id}"
         return entries
 
-    def _nested(self, state: State, path: str) -> str:
+    def _nested(self, path: str) -> str:
         """The commit of a repository inside this one, and what differs from it."""
         if not self._repo.trusted:
             return "unread"
@@ -115,7 +116,7 @@ class Look:
         inner = git.find(self._repo.root / path, env)
         if inner.root == self._repo.root:  # Its `.git` is not a repository.
             return "unread"
-        found = Look(inner, inner.resolve("HEAD")).snapshot(state)
+        found = _Reader(inner, self._state, look := Look(inner)).snapshot(look.commits.get("HEAD"))
         return f"{found.head}+{identity(found.changes)}" if found.changes else str(found.head)
 
 
@@ -124,12 +125,11 @@ _OF_ONE_REPOSITORY = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_
 
 def take(repo: Repository, state: State, given_base: str | None, look: Look | None = None) -> Snapshot:
     """`look` is one that was started earlier."""
-    products = state.get(f"products:{place(repo)}", dict[bytes, str])
     with hazards.defused(repo):
         try:
-            return (look or Look(repo, given_base)).snapshot(state, products)
+            return _Reader(repo, state, look or Look(repo)).snapshot(given_base)
         except Unavailable:  # A file may have vanished between two steps.
-            return Look(repo, given_base).snapshot(state, products)
+            return _Reader(repo, state, Look(repo)).snapshot(given_base)
 
 
 def identity(changes: Mapping[str, Change]) -> str:

@@ -13,7 +13,8 @@ from signoff.gate.integrity import ledger
 from signoff.gate.options import Options
 from signoff.gate.planning import Plan
 from signoff.gate.records import Check, CheckResult, Diagnostic, Examination, Finding, Report, printable
-from signoff.gate.snapshot import Look, Unavailable
+from signoff.gate.looking import Look
+from signoff.gate.snapshot import Unavailable
 from signoff.gate.state import digest
 from signoff.git import Repository
 
@@ -48,15 +49,11 @@ class Position(Struct, frozen=True):
 def locate(folder: Path) -> Repository:
     """The repository whose gate judges `folder`."""
     repo = git.find(folder)
-    if not folder.samefile(repo.root):
-        inner = (
-            f"./{folder.resolve().relative_to(repo.root.resolve())}" if repo.root in folder.resolve().parents else "."
+    if repo.root in (folder := folder.resolve()).parents and repo.run("check-ignore", "--", str(folder), ok=(0, 1)):
+        raise SignoffError(
+            f"The repository at {repo.root} ignores {folder}, so changes here cannot be seen. "
+            "Go to that repository, or run `git init` here."
         )
-        if repo.run("check-ignore", "--", inner, ok=(0, 1)):
-            raise SignoffError(
-                f"The repository at {repo.root} ignores {folder}, so changes here cannot be seen. "
-                "Go to that repository, or run `git init` here."
-            )
     return repo
 
 
@@ -72,7 +69,11 @@ def checks(repo: Repository, options: Options) -> Listing:
     with Bench(repo, options) as bench:
         plan = bench.plan(bench.snapshot())
         declared = Reading(repo, bench.state, plan.snapshot, bench.accepted()).checks
-    applying = declared | {id: task.check for id, task in plan.tasks.items()}
+    # Where pytest is absent, its check has become unittest's.
+    replaced = {id.removesuffix("unittest") + "pytest" for id, task in plan.tasks.items() if task.check.unittest}
+    applying = {id: c for id, c in declared.items() if id not in replaced} | {
+        id: task.check for id, task in plan.tasks.items()
+    }
     return Listing(tuple(applying.values()), tuple(plan.tasks), plan.diagnostics, plan.findings, _position(plan))
 
 

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 from msgspec import structs
 
+from signoff.config.project import FILE
 from signoff.gate.discovery import package, purposes
 from signoff.gate.discovery.survey import Survey, reached
 from signoff.gate.records import ROOT, Check
@@ -31,6 +32,16 @@ def resolve(survey: Survey) -> dict[str, Check]:
     def cover(id: str, by: list[str]) -> None:
         checks[id] = structs.replace(checks[id], automatic=False, covered_by=tuple(by))
 
+    # Among recipes, one such as `test-docs` is a side line when another ecosystem declares the main one.
+    recipes = [check for check in checks.values() if check.id.startswith(("make:", "just:")) and check.automatic]
+    served = {check.purpose for check in checks.values() if check.automatic and check not in recipes}
+    for check in recipes:
+        if (
+            check.id not in survey.named
+            and check.purpose in served
+            and check.id.partition(":")[2] not in purposes.PLAIN
+        ):
+            cover(check.id, [])
     # What only calls other checks gives way to them, since they can be skipped and run side by side.
     for id, named in survey.parts.items():
         parts = [part.rstrip("?") for part in named if not part.endswith("?") or part[:-1] in checks]
@@ -41,12 +52,14 @@ def resolve(survey: Survey) -> dict[str, Check]:
         kind, _, name = check.id.partition(":")
         by_folder.setdefault(check.workspace, {})[f"{kind.partition('@')[0]}:{name}"] = check.id
     # Otherwise the caller runs, since it has the project's own options.
-    for id in sorted(checks, key=lambda id: checks[id].source != "signoff.toml"):
+    for id in sorted(checks, key=lambda id: checks[id].source != FILE):
         if checks[id].automatic and checks[id].purpose in purposes.CHECKING:
             for other in reached(id, lambda caller: _calls(survey, checks[caller], by_folder))[1:]:
                 kinds = purposes.CHECKING if checks[id].purpose == "test" else ("lint", "typecheck")
-                if checks[other].automatic and checks[other].purpose in kinds:
+                if checks[other].automatic and checks[other].purpose in kinds and other not in survey.named:
                     cover(other, [id])
+                elif checks[other].pinned and checks[other].source != checks[id].source and not checks[other].automatic:
+                    cover(other, [*checks[other].covered_by, id])  # So that a change to it is a finding.
     return checks
 
 

@@ -27,6 +27,7 @@ def apply(survey: Survey) -> project.Project:
             survey.checks.pop(id, None)
         elif own.command or id in survey.checks:
             survey.add(*_merged(survey, id, own))
+            survey.named.update([id] * bool(own.automatic or survey.checks[id].source == project.FILE))
             survey.workspace(survey.checks[id].workspace)
         else:
             survey.complain("unknown-check", project.FILE, f"No check {id!r} was found.", "Give it a `command`.")
@@ -37,7 +38,8 @@ def _merged(survey: Survey, id: str, own: project.CheckSettings) -> tuple[Check,
     name = purposes.purpose(id, "")
     check = survey.checks.get(id) or Check(id, name if name in (*purposes.CHECKING, "build") else "test", ())
     text = survey.texts.get(id, "")
-    if own.command:
+    # As `init` writes it, the command only repeats what was discovered.
+    if own.command and own.command not in (check.argv, shlex.join(check.argv)):
         text = own.command if isinstance(own.command, str) else shlex.join(own.command)
         argv = ("/bin/sh", "-c", own.command) if isinstance(own.command, str) else own.command
         command = {"source": project.FILE, "definition": text, "tools": purposes.tools(text), "argv": argv}

@@ -150,7 +150,7 @@ def _add_scripts(survey: Survey, folder: str, manifest: _Manifest, manager: str,
         def replace(call: re.Match[str]) -> str:
             if call[1] not in scripts or call[1] in (*callers, name) or len(callers) > 3:
                 return call[0]
-            return "sh -c " + shlex.quote(inlined(call[1], (*callers, name)) + ' "$@"') + " sh" * (not call[2])
+            return "sh -c " + shlex.quote(inlined(call[1], (*callers, name)) + ' "$@"') + " sh"
 
         return " && ".join(re.sub(CALL.pattern + r"( --(?= ))?", replace, scripts[s]) for s in steps(name))
 
@@ -170,7 +170,8 @@ def _add_scripts(survey: Survey, folder: str, manifest: _Manifest, manager: str,
             source=inside(folder, _FILE),
             definition="\n".join(f"{step}: {scripts[step]}" for step in closures[name]),
             tools=tuple(dict.fromkeys([manager, "node", *purposes.tools(text)])),
-            pinned=(*once, "/bin/sh", "-c", inlined(name)) if name in automatic else (),
+            builds=any(kinds[step] == "build" for step in closures[name]),
+            pinned=(*once, "/bin/sh", "-c", inlined(name)) if kinds[name] in purposes.HARMLESS else (),
         )
         survey.add(check, text)
         if steps(name) == [name] and (parts := _parts(survey, scripts[name], folder, ids)):
@@ -198,6 +199,7 @@ def _await_builds(
     tasks = turbo.pipeline | turbo.tasks
     builds = {f: c.id for f in manifests if (c := survey.checks.get(f"{ids[f]}:build")) and c.automatic and f != ROOT}
     compiled = {folder for folder in builds if tasks or _is_compiled(survey, folder, manifests[folder])}
+    used = compiled.intersection(need for needs in graph.values() for need in needs)
     below: dict[str, list[str]] = {}
     for group in workspaces.cycles(graph, graph):
         # Builds in a cycle cannot wait for each other. One that is awaited stands for all below it.
@@ -211,16 +213,15 @@ def _await_builds(
         awaited = list(below[folder])
         if check.purpose != "build":
             awaited += [need for need in graph[folder] if need in compiled and below[need] is below[folder]]
+        if folder == ROOT and check.purpose != "build" and not tasks:
+            awaited += sorted(used)
         depends = [builds[need] for need in awaited]
         if tasks:
             asked = tasks.get(f"{manifests[folder].name}#{name}", tasks.get(name, _Task())).depends_on
             own = (survey.checks.get(f"{ids[folder]}:{task}") for task in asked if folder != ROOT and task != name)
-            depends = depends * ("^build" in asked) + [c.id for c in own if c and c.purpose in _AWAITED]
+            depends = depends * ("^build" in asked) + [c.id for c in own if c and c.purpose in purposes.HARMLESS]
         if depends:
             survey.checks[check.id] = structs.replace(check, depends=tuple(dict.fromkeys(depends)))
-
-
-_AWAITED = (*purposes.CHECKING, "build", "other")
 
 
 def _is_compiled(survey: Survey, folder: str, manifest: _Manifest) -> bool:
@@ -230,6 +231,9 @@ def _is_compiled(survey: Survey, folder: str, manifest: _Manifest) -> bool:
 
 
 def _commented_json(text: str) -> object:
-    string = r'("(?:\\.|[^"\\])*")'
-    bare = re.sub(rf"{string}|//[^\n]*|/\*.*?\*/", lambda found: found[1] or "", text, flags=re.DOTALL)
-    return msgspec.json.decode(re.sub(rf"{string}|,(?=\s*[]}}])", lambda found: found[1] or "", bare))
+    import pyjson5
+
+    try:
+        return pyjson5.decode(text)
+    except pyjson5.Json5Exception as error:
+        raise ValueError(error.message) from None

@@ -4,6 +4,7 @@ import re
 from collections.abc import Mapping
 
 CHECKING = ("test", "lint", "typecheck")
+HARMLESS = (*CHECKING, "build", "other")
 _BY_NAME = {
     "deploy": "deploy publish release upload push prepublish prepublishonly version",
     "clean": "clean distclean reset purge",
@@ -30,7 +31,7 @@ _BY_TEXT = {
     rf"|(?:^|[;&|]\s*|run |-m |/)(black|isort|ruff format|cargo fmt|dprint fmt|deno fmt)\b(?!{_REST}(--check|--diff))",
 }
 _RUNNER = r"\b(pytest|unittest|jest|vitest|mocha|ava|tox|--test|(go|cargo|npm|pnpm|yarn|bun)( run)? test)\b"
-_PLAIN = {"test", "tests", "lint", "typecheck", "type-check", "check-types", "build", "check"}
+PLAIN = {"test", "tests", "lint", "typecheck", "type-check", "check-types", "build", "check"}
 _SPECIAL = r"e2e|integration|cov|bench|perf|browser|docker|staged|smoke|live|slow|all|ci$|^(pre|post|_|install|setup)"
 
 
@@ -49,7 +50,7 @@ def purpose(name: str, text: str) -> str:
 def automatic(purposes: Mapping[str, str]) -> set[str]:
     """Of one manifest's names: the plain ones, and variants such as `test:unit` where the purpose has no plain one."""
     usable = {name: kind for name, kind in purposes.items() if kind in (*CHECKING, "build")}
-    plain = {name for name in usable if name.lower() in _PLAIN}
+    plain = {name for name in usable if name.lower() in PLAIN}
     served = {"build", *(usable[name] for name in plain if name != "check")}
     rest = (name for name, kind in usable.items() if kind not in served or re.search("format|fmt|prettier", name))
     return plain | {name for name in rest if not re.search(_SPECIAL, name.lower())}

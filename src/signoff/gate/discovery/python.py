@@ -149,7 +149,7 @@ class _Project:
 
     def _configured(self, tool: str) -> str | None:
         own = (name for name in _CONFIGURED[tool] if inside(self.folder, name) in self.survey.tree)
-        section = r"(?m)^\[(tox:tox|testenv)\]" if tool == "tox" else rf"(?m)^\[(tool:)?{tool}\]"
+        section = r"(?m)^\[(tox|tox:tox|testenv)\]" if tool == "tox" else rf"(?m)^\[(tool:)?{tool}\]"
         shared = (name for name in ("tox.ini", "setup.cfg") if re.search(section, self._text(name)))
         return next(own, None) or (_FILE if tool in self.manifest.tool else next(shared, None))
 

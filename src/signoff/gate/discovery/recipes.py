@@ -47,6 +47,7 @@ class Book:
                 source=self.source,
                 definition=definition,
                 tools=(self.tool, *purposes.tools(texts[name])),
+                builds=any(kinds.get(step) == "build" for step in reached(name, self._steps)),
                 pinned=(self.tool, *pinned, SOURCE, name),
             )
             # The names of the prerequisites stand as calls, so that they are seen not to need a run of their own.

@@ -28,6 +28,8 @@ class Survey:
         """By id, the commands that a check runs, as far as they can be read."""
         self.parts: dict[str, list[str]] = {}
         """By id, the checks that one does nothing but call."""
+        self.named: set[str] = set()
+        """The checks of which signoff.toml says that they are automatic, or gives the command."""
         self.members: dict[str, list[str]] = {}
         """By ecosystem, the workspaces that a command at the root can run all at once."""
         self.workspaces: dict[str, set[str]] = {}
