@@ -19,7 +19,7 @@ def test_from_a_bug_to_a_pass_with_no_configuration_and_no_hub(machine):
     failed = machine.signoff("verify", cwd=repo)
     assert (failed.code, "running" in failed.err) == (1, True)
     assert "assert -1 == 5" in failed.out and "Next: " in failed.out
-    assert machine.signoff("gate", "--known-failure", "test_calc.py::test_add", cwd=repo).code == 0
+    assert machine.signoff("verify", "--known-failure", "test_calc.py::test_add", cwd=repo).code == 0
 
     repo.write({"calc.py": FIXED})
     stale = machine.json("gate", cwd=repo)

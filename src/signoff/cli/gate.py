@@ -44,7 +44,7 @@ def with_options(*options: Callable[[Any], Any]) -> Callable[[Any], Any]:
 @click.option("--rerun", is_flag=True, help="Run a failed check again although nothing changed.")
 @click.option("--jobs", "-j", type=click.IntRange(min=1), help="Checks at once. Default: one for each processor.")
 @click.pass_obj
-def verify(look: Look | None, as_json: bool, markdown: str | None, junit: str | None, **options: Any) -> int:
+def verify(look: Look | None, /, as_json: bool, markdown: str | None, junit: str | None, **options: Any) -> int:
     """Run the checks that this change needs, then judge it."""
     report = library.verify(library.locate(Path.cwd()), library.Options(progress=_progress, **options), look)
     return _show(report, as_json, markdown, junit)
@@ -53,7 +53,7 @@ def verify(look: Look | None, as_json: bool, markdown: str | None, junit: str | 
 @click.command()
 @with_options(*_JUDGING)
 @click.pass_obj
-def gate(look: Look | None, as_json: bool, markdown: str | None, junit: str | None, **options: Any) -> int:
+def gate(look: Look | None, /, as_json: bool, markdown: str | None, junit: str | None, **options: Any) -> int:
     """Judge this change by the receipts that there are; runs nothing."""
     report = library.judge(library.locate(Path.cwd()), library.Options(**options), look)
     return _show(report, as_json, markdown, junit)

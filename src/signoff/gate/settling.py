@@ -48,7 +48,7 @@ class Watch:
         seen, key = bench.snapshot(), f"products:{bench.place}"
         new = [path for path in seen.untracked if path in seen.changes and not seen.changes[path].old]
         written = [path for path in new if any(s.plan.snapshot.changes.get(path) != seen.changes[path] for s in starts)]
-        products = (written and bench.state.get(key, dict[bytes, str])) or {}
+        products = bench.state.get(key, dict[bytes, str]) or {}
         again = any(start.last for start in starts)
         if made := [path for path in written if os.fsencode(path) in products or self._is_product(path, again)]:
             kept = {name: mark for name, mark in products.items() if os.path.lexists(root / os.fsdecode(name))}

@@ -65,7 +65,7 @@ class _Reader:
     def _untracked(self, listing: bytes) -> set[str]:
         """Less virtual environments, and less what checks made, for as long as it stays as they left it."""
         root, names = self._repo.root, listing.split(b"\0")[:-1]
-        products = (names and self._state.get(f"products:{place(self._repo)}", dict[bytes, str])) or {}
+        products = self._state.get(f"products:{place(self._repo)}", dict[bytes, str]) or {}
         kept = (n for n in names if n not in products or products[n] != signature(root / os.fsdecode(n)))
         paths = {os.fsdecode(name).rstrip("/") for name in kept}
         folders = (path.removesuffix("/pyvenv.cfg") for path in paths if path.endswith("/pyvenv.cfg"))

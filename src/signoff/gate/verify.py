@@ -10,10 +10,10 @@ from signoff.errors import SignoffError
 from signoff.gate import judging
 from signoff.gate.bench import Bench
 from signoff.gate.integrity import ledger
+from signoff.gate.looking import Look
 from signoff.gate.options import Options
 from signoff.gate.planning import Plan
 from signoff.gate.records import Check, CheckResult, Diagnostic, Examination, Finding, Report, printable
-from signoff.gate.looking import Look
 from signoff.gate.snapshot import Unavailable
 from signoff.gate.state import digest
 from signoff.git import Repository
@@ -107,6 +107,9 @@ def verify(repo: Repository, options: Options, look: Look | None = None) -> Repo
                 return judging.judge(now, bench.evidence(now), None)
             if not (options.cancel and options.cancel.is_set()):
                 bench.state.put({key: examined})
+                if not examined.findings and not examined.fault:  # It still holds once this content is the base.
+                    unchanged = Examination(flaky=examined.flaky, held_out=examined.held_out)
+                    bench.state.put({_examination_key(bench, plan, evidence, as_base=True): unchanged, key: examined})
         return judging.judge(plan, evidence, _examined(bench, key))
 
 
@@ -139,11 +142,12 @@ def _examined(bench: Bench, key: str) -> Examination | None:
     return stored and structs.replace(stored, findings=tuple(f for f in stored.findings if f.id not in accepted))
 
 
-def _examination_key(bench: Bench, plan: Plan, evidence: judging.Evidence) -> str:
+def _examination_key(bench: Bench, plan: Plan, evidence: judging.Evidence, as_base: bool = False) -> str:
     """A log's path tells one run of a check from another."""
     logs = [receipt.log for _, receipt in sorted(evidence.receipts.items())]
     held_out = ledger.stamp(ledger.held_out(bench.repo))
-    return f"examined:{digest(plan.snapshot.base, plan.id, logs, sorted(plan.known_failures), held_out)}"
+    base = plan.snapshot.base if plan.snapshot.changes and not as_base else None
+    return f"examined:{digest(base, plan.id, logs, sorted(plan.known_failures), held_out)}"
 
 
 def _position(plan: Plan) -> Position:
