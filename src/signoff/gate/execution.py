@@ -20,15 +20,13 @@ from signoff.sandbox import Sandbox
 _RESULTS = "results.json"
 _TAIL_BYTES, _TAIL_LINES, _TAIL_LENGTH, _CASES = 20_000, 30, 2500, 5
 _ESCAPES = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]|\r(?=\n)")
-_NOT_FOUND = re.compile(
-    r"([\w./+-]+): (?:command )?not found|(?:Failed to spawn: `|[Cc]ommand not found: )([\w.+-]+)"
-    r"|^g?make(?:\[\d+\])?: ([\w./+-]+): No such file",
-    re.MULTILINE,
+_NOT_FOUND = (
+    r"(?m)([\w./+-]+): (?:command )?not found|(?:Failed to spawn: `|[Cc]ommand not found: )([\w.+-]+)"
+    r"|^g?make(?:\[\d+\])?: ([\w./+-]+): No such file"
 )
-_NOT_INSTALLED = re.compile(
-    r"^\S*python[\d.]*: No module named (pytest|mypy|ruff|pyright|tox|nox|coverage|flake8|pylint|black)$"
-    r"|^error: (?:no such command: `|'cargo-)(clippy|fmt|nextest)|^pyenv: (\S+): command not found",
-    re.MULTILINE,
+_NOT_INSTALLED = (
+    r"(?m)^\S*python[\d.]*: No module named (pytest|mypy|ruff|pyright|tox|nox|coverage|flake8|pylint|black)$"
+    r"|^error: (?:no such command: `|'cargo-)(clippy|fmt|nextest)|^pyenv: (\S+): command not found"
 )
 
 
@@ -152,9 +150,9 @@ def _outcome(
 
 
 def _missing_tool(check: Check, site: Site, tail: str) -> str | None:
-    if found := _NOT_INSTALLED.search(tail):
+    if found := re.search(_NOT_INSTALLED, tail):
         return found[found.lastindex or 0]
-    named = (found[found.lastindex or 0] for found in _NOT_FOUND.finditer(tail))
+    named = (found[found.lastindex or 0] for found in re.finditer(_NOT_FOUND, tail))
     absent = (tool for tool in named if not site.toolchain.find(tool, check.workspace))
     return next((tool for tool in absent if tool in check.tools or (tool in check.definition and "bin/" in tool)), None)
 

@@ -6,7 +6,7 @@ import queue
 import threading
 import time
 from collections import Counter
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from typing import NamedTuple
 
 from msgspec import structs
@@ -49,10 +49,11 @@ class Schedule:
         self._unbuilt: set[str] = set()
         self._swept = ""
 
-    def run(self) -> None:
+    def run(self, meanwhile: Callable[[], object]) -> None:
+        """`meanwhile` is called when there is nothing to do but wait."""
         try:
             while self._start() or self._jobs:
-                if ended := self._collect():
+                if ended := self._collect(meanwhile):
                     self._settle(ended)
         finally:
             self._stop.set()
@@ -162,13 +163,14 @@ class Schedule:
         self._unbuilt.discard(check.id)
         self._tell(task, "running")
 
-    def _collect(self) -> dict[str, Receipt]:
+    def _collect(self, meanwhile: Callable[[], object]) -> dict[str, Receipt]:
         ended: dict[str, Receipt] = {}
         # To read an untrusted tree disturbs the repositories inside it, so there all must have ended.
         while not ended or not self._ended.empty() or (not self._bench.repo.trusted and len(ended) < len(self._jobs)):
             try:
                 id, outcome = self._ended.get(timeout=_POLL)
             except queue.Empty:
+                meanwhile()
                 if self._options.cancel and self._options.cancel.is_set():
                     self._stop.set()
                 if ended or (self._jobs and not self._awaited):

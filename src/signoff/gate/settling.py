@@ -18,12 +18,12 @@ from signoff.gate.records import Receipt, listed
 from signoff.gate.snapshot import Snapshot, signature
 
 TRIES = 2
-_REPORT = re.compile(
+_REPORT = (
     r"(^|/)(coverage|dist|build|target|out|test-results|test-reports|\.[\w.-]*cache|\.next|\.benchmarks)/"
     r"|(^|/)((coverage|junit|report|test-?results?|test-?report|TEST-)[\w.-]*\.(xml|json|html|out|txt)|lcov\.info)$"
     r"|(^|/)(Cargo|uv)\.lock$|\.(log|lcov|prof|o|gcda|gcno)$"
 )
-_SOURCE = re.compile(r"\.(pyi?|[cm]?[jt]sx?|vue|svelte|go|rs|rb|java|kt|c|cc|cpp|h|cs|php|sh|sql|toml|ya?ml|ini|cfg)$")
+_SOURCE = r"\.(pyi?|[cm]?[jt]sx?|vue|svelte|go|rs|rb|java|kt|c|cc|cpp|h|cs|php|sh|sql|toml|ya?ml|ini|cfg)$"
 
 
 class Start(NamedTuple):
@@ -72,9 +72,9 @@ class Watch:
 
     def _is_product(self, path: str, again: bool) -> bool:
         if path in self._first.untracked:
-            return bool(_REPORT.search(path))
-        repeated = again and os.path.splitext(path)[1] in self._appeared and not _SOURCE.search(path)
-        return repeated or not self._bench.repo.trusted or bool(_REPORT.search(path))
+            return bool(re.search(_REPORT, path))
+        repeated = again and os.path.splitext(path)[1] in self._appeared and not re.search(_SOURCE, path)
+        return repeated or not self._bench.repo.trusted or bool(re.search(_REPORT, path))
 
     def _changed(self, start: Start, now: Task, plan: Plan) -> Iterator[tuple[str, bool]]:
         """The paths that differ from the start, less products, each with whether it was there then."""

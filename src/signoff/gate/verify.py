@@ -1,6 +1,7 @@
 """The gate as a library. Each call looks at the tree afresh and keeps nothing in memory, so any thread may make it."""
 
 from collections.abc import Collection
+from importlib import import_module
 from pathlib import Path
 
 from msgspec import Struct, structs
@@ -130,7 +131,7 @@ def _complete(bench: Bench, plan: Plan, only: Collection[str] | None = None) -> 
     from signoff.gate.scheduling import Schedule
 
     schedule = Schedule(bench, plan, only)
-    schedule.run()
+    schedule.run(meanwhile=lambda: only is None and import_module("signoff.gate.integrity.examination"))
     bench.state.prune()
     return schedule.plan, bench.evidence(schedule.plan, schedule.tries)
 

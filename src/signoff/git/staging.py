@@ -3,7 +3,6 @@
 import contextlib
 import os
 import re
-import shutil
 import stat
 from collections.abc import Collection, Iterable
 from pathlib import Path
@@ -34,6 +33,8 @@ def is_secret(name: str) -> bool:
 
 def borrow_index(repo: Repository, index: Path) -> Repository:
     """The repository on a copy of its index, in which no flag hides an edit."""
+    import shutil  # The gate needs this module at once, and this import never.
+
     with contextlib.suppress(FileNotFoundError):
         # The time of the index tells git which entries it must not trust.
         shutil.copy2(repo.env.get("GIT_INDEX_FILE") or repo.git_dir / "index", index)
