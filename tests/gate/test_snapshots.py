@@ -73,7 +73,7 @@ def test_second_edit_of_an_edited_file_that_keeps_size_and_time(project):
 
 def test_bytecode_of_the_earlier_code_is_not_what_is_tested(project):
     test = "import unittest, calc\nclass T(unittest.TestCase):\n  def test(self): assert calc.x == 1\n"
-    repo = project({"calc.py": "x = 1\n", "test_calc.py": test})
+    repo = project({"calc.py": "x = 1\n", "test_calc.py": test, ".gitignore": "__pycache__"})
     repo.bare_path()
     assert list(verified(repo).root.glob("__pycache__/calc.*"))
     overwrite(repo.root / "calc.py", "x = 2\n")
