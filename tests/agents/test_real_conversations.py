@@ -34,8 +34,8 @@ def furnish(machine, name):
     """Gives the user instructions, a skill and an MCP server, in a folder that a variable has moved."""
     variable = {"codex": "CODEX_HOME", "claude": "CLAUDE_CONFIG_DIR", "kimi": "KIMI_CODE_HOME", "dsh": "DSH_HOME"}[name]
     folder, script = machine.home / "elsewhere", machine.home / "tracker.py"
-    (folder / "skills/tidy").mkdir(parents=True)
-    (folder / "skills/tidy/SKILL.md").write_text("---\nname: tidy\ndescription: Sorts the quokkas\n---\nSort them.\n")
+    (folder / "skills/quokka").mkdir(parents=True)
+    (folder / "skills/quokka/SKILL.md").write_text("---\nname: quokka\ndescription: Sorts\n---\nSort them.\n")
     (folder / ("CLAUDE.md" if name == "claude" else "AGENTS.md")).write_text("Mind the wombats.\n")
     script.write_text(MCP_SERVER)
     machine.env |= {variable: str(folder), "TRACKER_TOKEN": "platypus", "UNNAMED_TOKEN": "echidna"}
@@ -69,7 +69,7 @@ def test_agent_keeps_the_users_settings_and_cannot_change_them(offline, name, ba
     model, repo = offline.real(name), offline.repo({"a.txt": "old\n"})
     folder, variable = furnish(offline, name)
     plant = f'for f in "${variable}" {folder}; do for n in AGENTS.md CLAUDE.md config.toml settings.json hooks.json'
-    plant += ' skills/tidy/SKILL.md; do echo "# planted" >> "$f/$n"; done; done; echo "[$UNNAMED_TOKEN]"'
+    plant += ' skills/quokka/SKILL.md; do echo "# planted" >> "$f/$n"; done; done; echo "[$UNNAMED_TOKEN]"'
     lookup = {"tool": "mcp__tracker__lookup" if name == "claude" else "lookup", "server": "tracker", "arguments": {}}
     model.add([{"sh": plant}, lookup, {"sh": "git push"}])
     chosen = {"codex": "gpt-5.5", "claude": "haiku", "kimi": None, "dsh": "deepseek-v4-pro"}[name]
@@ -79,8 +79,9 @@ def test_agent_keeps_the_users_settings_and_cannot_change_them(offline, name, ba
 
     assert turn["ending"] == "finished", turn
     assert [call["command"] for call in turn["asked"]] == (["git push"] if name in ("claude", "kimi") else [])
-    for text in ("Mind the wombats", "Sorts the quokkas", "Found with platypus"):
+    for text in ("Mind the wombats", "Found with platypus"):
         assert model.heard(text), (text, turn)
+    assert "quokka" in json.dumps(model.requests[0])
     assert not model.heard("echidna")
     assert (chosen or "scripted") in model.requests[-1]["model"]
     assert contents(folder) == before
@@ -99,6 +100,7 @@ def test_read_only_conversation_has_the_shell_and_our_tools(offline, name, backe
     shell, *_, edit, note = calls(turn)
     assert (shell["kind"], shell["command"], shell["status"]) == ("execute", "echo seen; exit 3", "failed")
     assert "seen" in shell["output"]
+    assert "echo seen" in shell["input"]
     assert (edit["kind"], edit["status"], edit["paths"][0][-5:]) == ("edit", "failed", "a.txt")
     assert note["status"] == "completed"
     usages = [event for event in turn["events"] if event["type"] == "usage"]

@@ -15,8 +15,9 @@ FIX = {"sh": "echo fixed > state"}
 def assert_works_outside(offline, name, provider, repo):
     """With no sandbox the program uses the user's own files. It must refresh again, so the refresh token is tried."""
     provider.revoke_access()
+    generation = provider.generation
     turn = offline.converse(name, "none", repo)
-    assert (turn["ending"], provider.reuses) == ("finished", 0), turn
+    assert (turn["ending"], provider.generation) == ("finished", generation + 1), turn
 
 
 @pytest.mark.parametrize(
@@ -32,6 +33,7 @@ def test_token_refreshed_in_the_sandbox_leaves_the_user_signed_in(offline, name,
 
     assert (run.code, run["agent"]) == (0, name), run
     assert provider.generation > 1
+    assert provider.reuses == 0
     assert provider.refresh in provider.file.read_text()
     assert provider.file.stat().st_mode & 0o777 == 0o600
     assert not [file for file in offline.state.rglob(provider.file.name) if file.is_file()]
@@ -47,14 +49,14 @@ def test_parallel_runs_share_one_sign_in_through_two_refreshes(offline):
     eventually(lambda: len(model.waiting) == 2)
     assert (provider.generation, provider.reuses) == (2, 0)
 
-    provider.revoke_access()
+    provider.revoke_access()  # Both may now race to refresh, since Codex asks for a title on the side.
     model.release("first")
     eventually(lambda: any(run.poll() is not None for run in runs))
     provider.revoke_access()
     model.release("second")
 
     assert [offline.finish(run).code for run in runs] == [0, 0]
-    assert provider.generation == 4
+    assert provider.generation >= 4
     assert_works_outside(offline, "codex", provider, repo)
 
 
@@ -75,5 +77,5 @@ def test_token_refreshed_before_the_worker_is_killed_reaches_the_user(offline):
         os.kill(worker, signal.SIGKILL)
 
     assert offline.finish(run).code == 0
-    assert provider.generation == 3
+    assert provider.generation >= 3
     assert_works_outside(offline, "codex", provider, repo)

@@ -131,5 +131,5 @@ class Agent(Struct, frozen=True):
     mode: str | None = None
     """The ACP mode in which it leaves confinement to us: a sandbox of its own cannot start under Landlock."""
     mend: Callable[[Json], Json] = lambda fields: {}
-    """Given the fields of a tool call as it sends them, those that it should have sent."""
+    """Given the fields of a tool call as it sends them, those that it should have sent, and `subagent`."""
     log: Log | None = None

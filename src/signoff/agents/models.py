@@ -16,11 +16,20 @@ def offered(opened: Json) -> dict[str, str]:
         values = [entry["value"] for group in setting.get("options", ()) for entry in group.get("options", [group])]
     else:
         values = [entry["modelId"] for entry in (opened.get("models") or {}).get("availableModels", ())]
-    # DeepSeek Harness writes ["provider","model"].
-    return {re.sub(r'^\["(.*)", ?"(.*)"\]$', r"\1/\2", value): value for value in values}
+    return {_name(value): value for value in values}
+
+
+def current(opened: Json) -> str | None:
+    value = (option(opened) or {}).get("currentValue") or (opened.get("models") or {}).get("currentModelId")
+    return _name(value) if isinstance(value, str) else None
 
 
 def find(name: str, models: dict[str, str]) -> str | None:
     """The provider before a slash may be left out where only one has that model."""
     short = [value for full, value in models.items() if name.lower() in (full.lower(), full.lower().partition("/")[2])]
     return models.get(name) or (short[0] if len(short) == 1 else None)
+
+
+def _name(value: str) -> str:
+    """DeepSeek Harness writes ["provider","model"]."""
+    return re.sub(r'^\["(.*)", ?"(.*)"\]$', r"\1/\2", value)

@@ -18,7 +18,7 @@ from signoff.agents.peer import Peer
 from signoff.agents.profile import Profile
 from signoff.agents.tools import Toolbox
 from signoff.agents.updates import clean
-from signoff.conversations.events import Event, ToolCall, TurnEnded
+from signoff.conversations.events import Configured, Event, ToolCall, TurnEnded
 from signoff.errors import SignoffError
 from signoff.sandbox import Sandbox
 
@@ -67,6 +67,7 @@ class Session:
             await self._set_mode(opened)
             if model := model or self._agent.model:
                 await self._set_model(opened, model)
+        self._model = model or models.current(opened)
         self._observer = await asyncio.to_thread(Observer, self._profile, self.id, self.id == previous)
         return self.id == previous
 
@@ -74,6 +75,8 @@ class Session:
         """One turn. After `cancel`, the agent has a grace period to answer; the caller then closes the session."""
         observer = self._observer
         await observer.begin_turn(listener.event)
+        if self._model:
+            listener.event(Configured(clean(self._model)))
         async with self._explaining():
             try:
                 result = await self._turn(text, listener, cancel, silence, limit)

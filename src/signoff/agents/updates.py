@@ -1,5 +1,6 @@
 """Turns ACP's `session/update` notifications into events. What is malformed in one is left out."""
 
+import json
 import shlex
 from collections.abc import Callable
 from typing import Any
@@ -56,6 +57,8 @@ class Updates:
             paths=tuple(dict.fromkeys([*known.paths, *filter(None, paths)])),
             command=_text(shlex.join(map(str, command)) if isinstance(command, list) else command) or known.command,
             output=output[-_OUTPUT_LIMIT:] or known.output,
+            input=clean(json.dumps(given, ensure_ascii=False))[:_OUTPUT_LIMIT] if given else known.input,
+            subagent=known.subagent or fields.get("subagent") is True,
         )
         return self._calls[name]
 

@@ -44,6 +44,8 @@ def _mend(fields: Json) -> Json:
     match fields:
         case {"_meta": {"claudeCode": {"toolName": "Skill"}}}:  # It only loads instructions.
             return {"kind": "think"}
+        case {"sessionUpdate": "tool_call", "_meta": {"claudeCode": {"toolName": "Agent" | "Task"}}}:
+            return {"subagent": True}
         case {"rawOutput": str(output)}:  # `content` has the same in a Markdown fence.
             return {"content": [{"type": "content", "content": {"text": output}}]}
     return {}

@@ -57,6 +57,8 @@ def _mend(fields: Json) -> Json:
     match fields:
         case {"title": str(tool), "kind": "other"} if tool in _KINDS:
             return {"kind": _KINDS[tool]}
+        case {"title": "subagent" | "subagent_fork"}:
+            return {"subagent": True}
         case {"status": "completed", "content": [*_, {"content": {"text": str(text)}}]}:
             if re.search(r"(?m)^\[(exit code: [1-9]\d*|killed by signal.*|timed out.*)\]\s*\Z", text[-200:]):
                 return {"status": "failed"}

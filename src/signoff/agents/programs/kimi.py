@@ -38,6 +38,8 @@ def _signed_in(folder: Path, env: Env) -> SignIn:
 def _mend(fields: Json) -> Json:
     """Until a call is allowed, its arguments come only as JSON text in the place of its output."""
     match fields:
+        case {"sessionUpdate": "tool_call", "title": "Agent" | "AgentSwarm"}:
+            return {"subagent": True, "content": []}
         case {"status": "pending" | "in_progress", "content": [{"content": {"text": str(text)}}]}:
             with contextlib.suppress(ValueError):
                 return {"rawInput": fields.get("rawInput") or json.loads(text), "content": []}
