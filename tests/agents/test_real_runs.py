@@ -87,7 +87,7 @@ def test_missing_key_pauses_the_run_and_a_usage_limit_spends_no_attempt(offline)
     key = offline.env.pop("SCRIPTED_TOKEN")
 
     run = offline.json("run", "Fix it", "--agent", "codex", cwd=repo)
-    assert (run.code, run["reason_code"]) == (1, "signed-out"), run
+    assert (run.code, run["reason_code"]) == (2, "signed-out"), run
     assert "SCRIPTED_TOKEN" in run["reason"]
 
     resumed = offline.start("resume", run["id"], "--json", env={"SCRIPTED_TOKEN": key})
