@@ -10,8 +10,9 @@ from signoff.agents.failures import AgentFailed, classify
 from signoff.agents.logs import Follower
 from signoff.agents.meter import Meter
 from signoff.agents.profile import Profile
-from signoff.agents.updates import Updates
+from signoff.agents.updates import Updates, masked
 from signoff.conversations.events import Event, Text, ToolCall
+from signoff.sandbox.variables import is_secret
 
 _FLUSH_LIMIT = 3
 
@@ -34,6 +35,7 @@ class Observer:
         self._message: list[str] = []
         self._ended: Ended | None = None
         self._reading = asyncio.Lock()
+        self._secrets = {name: value for name, value in box.env.items() if is_secret(name)}
         self.updates = Updates(agent.mend)
 
     @property
@@ -42,7 +44,7 @@ class Observer:
         return "".join(self._message).strip()
 
     async def begin_turn(self, tell: Callable[[Event], None]) -> None:
-        self._tell = tell
+        self._tell = lambda event: tell(masked(event, self._secrets))
         await self.read_log()
         self._message, self._ended = [], None
         self._meter.begin_turn()
