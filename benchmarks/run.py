@@ -14,16 +14,31 @@ ROOT = Path(__file__).parents[1]
 SIGNOFF = Path(sys.executable).with_name("signoff")
 PEER = ROOT / ".tools/acpx"
 ACPX = "acpx@0.19.1"
-ROUNDS = 20
+ROUNDS = 15
+CASES = [
+    ("bubblewrap", 50, "none"),
+    ("bubblewrap", 50, "instant"),
+    ("landlock", 50, "instant"),
+    ("bubblewrap", 5000, "instant"),
+]
 AGENT = """
 import json, os, sys
 results = {"initialize": {"protocolVersion": 1}, "session/new": {"sessionId": "1"}}
+def send(**message):
+    print(json.dumps({"jsonrpc": "2.0", **message}), flush=True)
+def update(**fields):
+    send(method="session/update", params={"sessionId": "1", "update": fields})
 for request in map(json.loads, sys.stdin):
-    if request.get("method") == "session/prompt":
-        open("state", "w").write("fixed")
+    if request.get("method") == "session/prompt" and "<diff-" in request["params"]["prompt"][0]["text"]:
+        right = "fixed" in open("state").read()
+        read = {"toolCallId": "1", "kind": "read", "status": "completed", "locations": [{"path": "state"}]}
+        update(sessionUpdate="tool_call", **read)
+        verdict = json.dumps({"result": "approved" if right else "rejected", "reason": "Read it"})
+        update(sessionUpdate="agent_message_chunk", content={"type": "text", "text": verdict})
+    elif request.get("method") == "session/prompt":
+        open("state", "w").write("fixed " + os.urandom(4).hex())
     if "id" in request:
-        result = results.get(request["method"], {"stopReason": "end_turn"})
-        print(json.dumps({"jsonrpc": "2.0", "id": request["id"], "result": result}), flush=True)
+        send(id=request["id"], result=results.get(request["method"], {"stopReason": "end_turn"}))
 """
 
 
@@ -56,14 +71,15 @@ def main():
         agent = [sys.executable, "-IS", str(folder / "agent.py")]
         bare = [PEER / "node_modules/.bin/acpx", "--agent", shlex.join(agent), "exec", "Fix it"]
         try:
-            for backend, files in (("bubblewrap", 50), ("landlock", 50), ("bubblewrap", 5000)):
+            for backend, files, reviewer in CASES:
                 config = f'[agents.instant]\ncommand = {json.dumps(agent)}\n[sandbox]\nbackend = "{backend}"\n'
                 (folder / "state/config.toml").write_text(config)
-                project = make_project(folder / f"{backend}-{files}", files)
-                whole = [SIGNOFF, "run", "Fix it"]
+                project = make_project(folder / f"{backend}-{files}-{reviewer}", files)
+                whole = [SIGNOFF, "run", "Fix it", "--reviewer", reviewer]
                 pairs = [(seconds(whole, project, env), seconds(bare, folder / "bare", env)) for _ in range(ROUNDS + 2)]
                 ours, theirs = map(statistics.median, zip(*pairs[2:], strict=True))
-                print(f"{backend}, {files} files: run {ours:.3f} s, acpx exec {theirs:.3f} s, {ours / theirs:.2f}x")
+                case = f"{backend}, {files} files, reviewer {reviewer}"
+                print(f"{case}: run {ours:.3f} s, acpx exec {theirs:.3f} s, {ours / theirs:.2f}x")
         finally:
             subprocess.run([SIGNOFF, "hub", "stop"], env=env, capture_output=True)
 
