@@ -18,6 +18,8 @@ COMMANDS = {
     **dict.fromkeys(("verify", "gate"), "gate"),
     "outline": "outline",
     "accept": "accept",
+    "mcp": "mcp",
+    "hook": "hook",
     "doctor": "doctor",
     **dict.fromkeys(("serve", "hub"), "hub"),
 }

@@ -74,6 +74,13 @@ class RunSettings(Table, frozen=True):
     """The first wait after a provider's usage limit; it doubles up to half an hour."""
 
 
+class HookSettings(Table, frozen=True):
+    rounds: Annotated[int, Meta(ge=1)] = 3
+    """How often in a row the stop hook sends an agent back."""
+    timeout: Seconds = 1800
+    """How long it lets the checks run."""
+
+
 class HubSettings(Table, frozen=True):
     idle: Seconds = 600
     """How long a background hub stays with nothing to do."""
@@ -112,6 +119,7 @@ class Settings(Table, frozen=True):
     notify: NotifySettings = NotifySettings()
     sandbox: SandboxSettings = SandboxSettings()
     run: RunSettings = RunSettings()
+    hook: HookSettings = HookSettings()
     hub: HubSettings = HubSettings()
     titles: TitleSettings = TitleSettings()
     held_out: dict[Annotated[str, Meta(pattern=r"^\w[\w.-]*$")], HeldOutSettings] = {}

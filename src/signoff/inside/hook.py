@@ -1,0 +1,141 @@
+"""The stop hook. It runs on every turn, so what only a running check needs is imported late."""
+
+import contextlib
+import os
+import threading
+from pathlib import Path
+from typing import Annotated
+
+from msgspec import Meta, Struct, structs
+
+from signoff.errors import SignoffError
+from signoff.gate import verify as gate
+from signoff.gate.records import Reason, Report, printable
+from signoff.git import Repository
+from signoff.inside import memory, rounds
+from signoff.inside.memory import Memory, Watch
+from signoff.inside.rounds import Reply
+
+START, PROMPT, STOP = EVENTS = ("SessionStart", "UserPromptSubmit", "Stop")
+
+
+class Event(Struct, frozen=True):
+    """What all the agents send."""
+
+    session_id: str = ""
+    cwd: Annotated[str, Meta(pattern=r"^[^\0]*$")] = "."
+    hook_event_name: str = STOP
+
+
+class Dialect(Struct, frozen=True):
+    """How one agent treats its hooks."""
+
+    timeout: int = 3600
+    """Seconds after which it kills one, and lets the turn end without a word."""
+    rounds: int | None = None
+    """How often in a row it lets itself be sent back."""
+    reads_json: bool = True
+    """Otherwise exit status 2 sends it back, and it shows a hook's words only with a prompt."""
+
+
+DIALECTS = {"claude": Dialect(), "codex": Dialect(), "dsh": Dialect(), "kimi": Dialect(600, 1, reads_json=False)}
+
+
+def handle(event: Event, dialect: Dialect) -> Reply:
+    if event.hook_event_name not in EVENTS:
+        return Reply()
+    here, before = _locate(Path(event.cwd)), memory.recall(event.session_id)
+    if event.hook_event_name == STOP:
+        watches, reply = _stop(before.watches, here, dialect)
+        after = Memory(watches, "" if dialect.reads_json else reply.to_user or before.unsaid)
+    else:
+        is_prompt = event.hook_event_name == PROMPT
+        watches, reply = _begin(before.watches, here, is_prompt), Reply(to_user=before.unsaid * is_prompt)
+        after = Memory(watches, "" if is_prompt else before.unsaid)
+    if after != before:
+        memory.keep(event.session_id, after, here)
+    return reply
+
+
+def _locate(folder: Path) -> Repository | None:
+    with contextlib.suppress(SignoffError, OSError):
+        return gate.locate(folder)
+    return None
+
+
+def _begin(watches: dict[bytes, Watch], here: Repository | None, is_prompt: bool) -> dict[bytes, Watch]:
+    """What a person edits between turns is not the agent's to answer for."""
+    if not here:
+        return watches
+    watch = watches.get(root := os.fsencode(here.root))
+    if watch and (watch.is_working or not is_prompt):  # An interrupted turn, a compaction or a resumption.
+        return watches
+    try:
+        position = gate.position(here, gate.Options(watch.base if watch else None))
+        watch = structs.replace(watch, quiet=position.snapshot) if watch else Watch(position.base, position.snapshot)
+    except SignoffError:
+        watch = watch or Watch(here.resolve("HEAD"), None)
+    return watches | {root: structs.replace(watch, is_working=is_prompt)}
+
+
+def _stop(watches: dict[bytes, Watch], here: Repository | None, dialect: Dialect) -> tuple[dict[bytes, Watch], Reply]:
+    """The agent may have left its repository, or gone to a new worktree of it."""
+    watches, root = dict(watches), os.fsencode(here.root) if here else None
+    repos = {name: repo for name in watches if (repo := here if name == root else _locate(Path(os.fsdecode(name))))}
+    if here and root and root not in watches:
+        related = [watches[name].base for name, repo in repos.items() if repo.common_dir == here.common_dir]
+        if related or not watches:
+            repos[root], watches[root] = here, Watch(related[0] if related else None, None)
+    replies = []
+    for name, repo in repos.items():
+        watches[name], reply = _judge(repo, watches[name], dialect)
+        replies.append(Reply(*(f"In {printable(str(repo.root))}: {t}" if t and repo != here else t for t in reply)))
+    to_agent, to_user = ("\n\n".join(filter(None, (reply[side] for reply in replies))) for side in (0, 1))
+    return watches, Reply(to_agent, to_user)
+
+
+def _judge(repo: Repository, watch: Watch, dialect: Dialect) -> tuple[Watch, Reply]:
+    try:
+        if watch.quiet is None:
+            position = gate.position(repo, gate.Options(watch.base))
+            watch = structs.replace(watch, base=position.base, quiet="" if position.changed else position.snapshot)
+        report = gate.judge(repo, gate.Options(watch.base))
+    except SignoffError as error:
+        if watch.quiet is None:
+            raise
+        # It could be judged at the start, so this is the agent's slip: a broken signoff.toml, say.
+        report = Report("pending", (Reason("discovery-incomplete", printable(str(error))),), base=watch.base)
+    if report.verdict == "passed" or (report.snapshot and report.snapshot == watch.quiet):
+        return rounds.let_go(watch, report.snapshot), Reply()
+    from signoff.config import user
+
+    settings = user.load().hook
+    if report.snapshot:
+        seconds = min(settings.timeout, dialect.timeout - 30)
+        if not (verified := _verify(repo, report, seconds)):
+            notice = (
+                f"Signoff stopped the checks after {seconds:g} s, so this change has NOT passed. Run: signoff verify"
+            )
+            return rounds.let_go(watch, report.snapshot), Reply(to_user=notice)
+        report = verified
+    return rounds.decide(watch, report, min(settings.rounds, dialect.rounds or settings.rounds))
+
+
+def _verify(repo: Repository, judged: Report, seconds: float) -> Report | None:
+    """None when the time runs out."""
+    from signoff.inside import confinement
+
+    cancel = threading.Event()
+    timer = threading.Timer(seconds, cancel.set)
+    timer.start()
+    try:
+        with confinement.confined(repo, gate.Options(judged.base, cancel=cancel)) as options:
+            report = gate.verify(repo, options)
+    except confinement.NoSandbox as error:
+        lacking = any(not (check.receipt or check.status == "blocked") for check in judged.checks)
+        if not lacking and all(reason.code != "examination-missing" for reason in judged.reasons):
+            return judged
+        return structs.replace(judged, reasons=(*judged.reasons, Reason("no-sandbox", str(error))))
+    finally:
+        timer.cancel()
+    return None if cancel.is_set() and report.verdict in ("pending", "stale") else report
