@@ -20,6 +20,7 @@ COMMANDS = {
     "accept": "accept",
     "mcp": "mcp",
     "hook": "hook",
+    "connect": "connect",
     "doctor": "doctor",
     **dict.fromkeys(("serve", "hub"), "hub"),
 }

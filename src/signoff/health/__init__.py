@@ -10,7 +10,7 @@ from msgspec import Struct
 from signoff.config.user import Settings
 from signoff.errors import SignoffError
 
-PROBES = ("basics", "confinement", "agents")
+PROBES = ("basics", "confinement", "agents", "connections")
 TIME_LIMIT = 60
 Status = Literal["ok", "problem", "unknown", "absent"]
 

@@ -31,7 +31,7 @@ def decide(watch: Watch, report: Report, limit: int) -> tuple[Watch, Reply]:
     # Checks that wait on one that cannot run here count as missing.
     mendable = codes - _FOR_A_PERSON - ({"missing-receipt"} if "setup-fault" in codes else set())
     if not mendable and matters <= {*watch.told}:
-        lines = [*report.setup_faults[:3], *(f"{f.path}: {f.message}" for f in report.findings[:5])]
+        lines = [*report.setup_faults[:3], *map(str, report.findings[:5])]
         notice = "\n".join([f"Signoff: this change has NOT passed, and needs you. {why}", *lines, details])
         return let_go(watch, report.snapshot), Reply(to_user=notice)
     if watch.rounds >= limit:

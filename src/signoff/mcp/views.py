@@ -21,7 +21,7 @@ def verdict(report: Report, goal: str) -> dict[str, Any]:
         "goal": goal,
         "reasons": report.reasons,
         **results(report.checks),
-        "findings": [{"code": f.code, "path": f.path, "message": f.message} for f in report.findings[:ROWS]],
+        "findings": report.findings[:ROWS],
         "digest": _digest(report),
         "next": action.replace("`signoff verify`", "task_run"),
         "base": report.base,
@@ -56,7 +56,7 @@ def plan(listing: Listing) -> dict[str, Any]:
         "required": listing.required[:ROWS],
         "required_total": len(listing.required),
         "diagnostics": listing.diagnostics,
-        "findings": [{"code": f.code, "path": f.path, "message": f.message} for f in listing.findings[:ROWS]],
+        "findings": listing.findings[:ROWS],
     }
 
 
