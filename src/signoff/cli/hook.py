@@ -9,6 +9,7 @@ import msgspec
 from signoff import inside
 from signoff.cli import output
 from signoff.errors import SignoffError
+from signoff.gate.looking import Look
 from signoff.inside.hook import DIALECTS, STOP, Event, handle
 from signoff.inside.rounds import Reply
 
@@ -16,7 +17,8 @@ from signoff.inside.rounds import Reply
 @click.command()
 @click.option("--agent", type=click.Choice(list(DIALECTS)), default="claude", help="Who calls. Default: claude.")
 @output.json_option
-def hook(agent: str, as_json: bool) -> int:
+@click.pass_obj
+def hook(look: Look | None, /, agent: str, as_json: bool) -> int:
     """Send an agent back to work while its changes don't pass. `connect` sets this up.
 
     It reads the agent's event, as JSON, from standard input.
@@ -34,7 +36,7 @@ def hook(agent: str, as_json: bool) -> int:
         output.line(f"Error: standard input is not a hook's event: {error}", err=True)
         return 1
     try:
-        reply = handle(event, dialect)
+        reply = handle(event, dialect, look)
     except (SignoffError, OSError) as error:
         reply = Reply(to_user=f"Signoff could not verify this change: {error}" * (event.hook_event_name == STOP))
     to_agent, to_user = map(output.plain, reply)

@@ -72,7 +72,7 @@ def judge(repo: Repository, options: gate.Options) -> Report:
 def _guarded(repo: Repository) -> set[Path]:
     root = repo.root.resolve()
     named: list[str | Path] = [*_AGENT_FOLDERS, *_GUARDED, repo.git_dir, repo.common_dir, sys.prefix]
-    named.append(repo.text("config", "--type=path", "--get", "core.hooksPath", ok=(0, 1)))
+    named += repo.names("config", "-z", "--type=path", "--get-all", "core.hooksPath", ok=(0, 1))
     if (root / ".gitmodules").is_file():
         entries = repo.names("config", "-z", "--file=.gitmodules", "--get-regexp", r"\.path$", ok=(0, 1, 128))
         named += [Path(entry.partition("\n")[2], ".git") for entry in entries]

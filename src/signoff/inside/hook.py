@@ -10,6 +10,7 @@ from msgspec import Meta, Struct, structs
 
 from signoff.errors import SignoffError
 from signoff.gate import verify as gate
+from signoff.gate.looking import Look
 from signoff.gate.records import Reason, Report, printable
 from signoff.git import Repository
 from signoff.inside import memory, rounds
@@ -41,16 +42,18 @@ class Dialect(Struct, frozen=True):
 DIALECTS = {"claude": Dialect(), "codex": Dialect(), "dsh": Dialect(), "kimi": Dialect(600, 1, reads_json=False)}
 
 
-def handle(event: Event, dialect: Dialect) -> Reply:
+def handle(event: Event, dialect: Dialect, look: Look | None = None) -> Reply:
+    """`look` is one that was started in the current folder."""
     if event.hook_event_name not in EVENTS:
         return Reply()
     here, before = _locate(Path(event.cwd)), memory.recall(event.session_id)
+    look = look if here and os.path.samefile(event.cwd, ".") else None
     if event.hook_event_name == STOP:
-        watches, reply = _stop(before.watches, here, dialect)
+        watches, reply = _stop(before.watches, here, dialect, look)
         after = Memory(watches, "" if dialect.reads_json else reply.to_user or before.unsaid)
     else:
         is_prompt = event.hook_event_name == PROMPT
-        watches, reply = _begin(before.watches, here, is_prompt), Reply(to_user=before.unsaid * is_prompt)
+        watches, reply = _begin(before.watches, here, is_prompt, look), Reply(to_user=before.unsaid * is_prompt)
         after = Memory(watches, "" if is_prompt else before.unsaid)
     if after != before:
         memory.keep(event.session_id, after, here)
@@ -63,7 +66,7 @@ def _locate(folder: Path) -> Repository | None:
     return None
 
 
-def _begin(watches: dict[bytes, Watch], here: Repository | None, is_prompt: bool) -> dict[bytes, Watch]:
+def _begin(watches: dict[bytes, Watch], here: Repository | None, is_prompt: bool, look: Look | None) -> dict[bytes, Watch]:
     """What a person edits between turns is not the agent's to answer for."""
     if not here:
         return watches
@@ -71,14 +74,14 @@ def _begin(watches: dict[bytes, Watch], here: Repository | None, is_prompt: bool
     if watch and (watch.is_working or not is_prompt):  # An interrupted turn, a compaction or a resumption.
         return watches
     try:
-        position = gate.position(here, gate.Options(watch.base if watch else None))
-        watch = structs.replace(watch, quiet=position.snapshot) if watch else Watch(position.base, position.snapshot)
+        seen = gate.judge(here, gate.Options(watch.base if watch else None), look)
     except SignoffError:
-        watch = watch or Watch(here.resolve("HEAD"), None)
+        seen = Report("pending")
+    watch = structs.replace(watch or Watch(seen.base or here.resolve("HEAD"), None), quiet=seen.snapshot or None)
     return watches | {root: structs.replace(watch, is_working=is_prompt)}
 
 
-def _stop(watches: dict[bytes, Watch], here: Repository | None, dialect: Dialect) -> tuple[dict[bytes, Watch], Reply]:
+def _stop(watches: dict[bytes, Watch], here: Repository | None, dialect: Dialect, look: Look | None) -> tuple[dict[bytes, Watch], Reply]:
     """The agent may have left its repository, or gone to a new worktree of it."""
     watches, root = dict(watches), os.fsencode(here.root) if here else None
     repos = {name: repo for name in watches if (repo := here if name == root else _locate(Path(os.fsdecode(name))))}
@@ -88,18 +91,18 @@ def _stop(watches: dict[bytes, Watch], here: Repository | None, dialect: Dialect
             repos[root], watches[root] = here, Watch(related[0] if related else None, None)
     replies = []
     for name, repo in repos.items():
-        watches[name], reply = _judge(repo, watches[name], dialect)
+        watches[name], reply = _judge(repo, watches[name], dialect, look if repo == here else None)
         replies.append(Reply(*(f"In {printable(str(repo.root))}: {t}" if t and repo != here else t for t in reply)))
     to_agent, to_user = ("\n\n".join(filter(None, (reply[side] for reply in replies))) for side in (0, 1))
     return watches, Reply(to_agent, to_user)
 
 
-def _judge(repo: Repository, watch: Watch, dialect: Dialect) -> tuple[Watch, Reply]:
+def _judge(repo: Repository, watch: Watch, dialect: Dialect, look: Look | None) -> tuple[Watch, Reply]:
     try:
         if watch.quiet is None:
             position = gate.position(repo, gate.Options(watch.base))
             watch = structs.replace(watch, base=position.base, quiet="" if position.changed else position.snapshot)
-        report = gate.judge(repo, gate.Options(watch.base))
+        report = gate.judge(repo, gate.Options(watch.base), look)
     except SignoffError as error:
         if watch.quiet is None:
             raise
@@ -110,7 +113,7 @@ def _judge(repo: Repository, watch: Watch, dialect: Dialect) -> tuple[Watch, Rep
     from signoff.config import user
 
     settings = user.load().hook
-    if report.snapshot:
+    if report.checks:
         seconds = min(settings.timeout, dialect.timeout - 30)
         if not (verified := _verify(repo, report, seconds)):
             notice = (

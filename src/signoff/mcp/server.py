@@ -19,6 +19,9 @@ from signoff.errors import SignoffError
 from signoff.mcp import TOOL_FILES
 from signoff.mcp.tool import Tool
 
+_AT_HAND = ("task_run", "task_collect", "verification_gate")
+"""Claude Code shows the others only to a model that searches for them."""
+
 
 async def serve(folder: Path) -> None:
     # A run has its own gate and tools, and hides the home. There the server starts, and offers nothing.
@@ -67,7 +70,8 @@ def _listed(tool: Tool) -> types.Tool:
     schemas = msgspec.json.schema_components([tool.arguments])[1]
     schema = schemas.pop(tool.arguments.__name__) | ({"$defs": schemas} if schemas else {})
     hints = types.ToolAnnotations(read_only_hint=tool.read_only)
-    return types.Tool(name=tool.name, description=tool.description, input_schema=schema, annotations=hints)
+    meta = {"anthropic/alwaysLoad": True} if tool.name in _AT_HAND else None
+    return types.Tool(name=tool.name, description=tool.description, input_schema=schema, annotations=hints, _meta=meta)
 
 
 def _error(text: str) -> types.CallToolResult:

@@ -66,8 +66,11 @@ def is_our_hook(handler: Table) -> bool:
 def set_server(settings: Table, key: str, program: str | None, **defaults: Any) -> None:
     """What the user has added to our entry stays."""
     if program:
-        entry = child(child(settings, key), SERVER)
-        for name, value in {"command": program, "args": ["mcp"], **defaults}.items():
+        servers, wanted = child(settings, key), {"command": program, "args": ["mcp"], **defaults}
+        if SERVER not in servers:
+            servers[SERVER] = wanted
+        entry = child(servers, SERVER)
+        for name, value in wanted.items():
             if name not in entry or (name not in defaults and entry[name] != value):
                 entry[name] = value
     elif key in settings and SERVER in child(settings, key):

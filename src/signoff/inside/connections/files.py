@@ -1,6 +1,7 @@
 """Edits to an agent's settings files that keep all else: values, order, comments, indentation, BOM and line ends."""
 
 import codecs
+import contextlib
 import difflib
 import json
 import os
@@ -9,6 +10,7 @@ import tempfile
 import tomllib
 from collections.abc import Callable, Iterable
 from pathlib import Path
+from typing import Any
 
 import tomlkit
 import yaml
@@ -50,10 +52,14 @@ def edit_json(path: Path, alter: Callable[[Table], None]) -> Change:
 
 def edit_toml(path: Path, alter: Callable[[Table], None]) -> Change:
     def rewrite(text: str) -> str:
-        wanted = tomllib.loads(text)
-        alter(wanted)
-        if wanted == tomllib.loads(text):
+        alter(wanted := tomllib.loads(text))
+        if wanted == (found := tomllib.loads(text)):
             return text
+        # At the end, a new table comes between no comment and its subject.
+        appended = f"{text.rstrip()}\n\n{tomlkit.dumps(_added(found, wanted))}".strip("\n") + _ending(text)
+        with contextlib.suppress(tomllib.TOMLDecodeError):
+            if tomllib.loads(appended) == wanted:
+                return appended
         alter(document := tomlkit.parse(text))
         after = _with_comments(text, document.as_string()).rstrip("\n") + _ending(text)
         if tomllib.loads(after) != wanted:
@@ -78,6 +84,12 @@ def apply(changes: Iterable[Change]) -> list[Path]:
             os.chmod(draft, target.stat().st_mode)
         os.replace(draft, target)
     return [change.path for change in due]
+
+
+def _added(old: Any, new: Any) -> Any:
+    if isinstance(old, dict):
+        return {key: _added(old.get(key), value) for key, value in new.items() if old.get(key) != value}
+    return new[len(old) :] if isinstance(old, list) else new
 
 
 def _ending(text: str) -> str:

@@ -7,7 +7,7 @@ export const name = "signoff-hook";
 export async function apply(ctx, { program }) {
   const ask = (event, signal) =>
     new Promise((resolve) => {
-      const child = execFile(program, ["hook", "--agent", "dsh", "--json"], { signal }, (error, output) => {
+      const child = execFile(program, ["hook", "--agent", "dsh", "--json"], { cwd: event.cwd, signal }, (error, output) => {
         try {
           if (error) throw error;
           resolve(JSON.parse(output || "{}"));
