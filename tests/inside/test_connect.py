@@ -17,7 +17,7 @@ SETTINGS = {
         ".claude.json": json.dumps({"mcpServers": {"mine": {"command": "x"}}, "projects": {}}, indent="\t"),
     },
     "codex": {
-        ".codex/config.toml": '# Mine\nmodel = "x"  # why\n\n[mcp_servers.mine]\ncommand = "x"\n\n# Next\n[tui]\na = 1\n'
+        ".codex/config.toml": '# Mine\nmodel = "x"  # why\n\n[mcp_servers.mine]\ncommand = "x"\n\n# Next\n[t]\na = 1\n'
     },
     "kimi": {".kimi-code/config.toml": '# Mine\n[[hooks]]\nevent = "Stop"\ncommand = "x"  # why\n\n[b]\nc = 1\n'},
     "dsh": {".dsh/cordis.patch.yml": "# Mine\n- id: llm\n  config:\n    key: !!js process.env.KEY  # why\n"},

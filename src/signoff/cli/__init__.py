@@ -25,7 +25,7 @@ COMMANDS = {
     **dict.fromkeys(("serve", "hub"), "hub"),
 }
 """Each command, and the module here that has a function of its name."""
-_LOOKING = ("gate", "verify")
+_LOOKING = ("gate", "verify", "hook")
 """These need the state of the working tree, which git can gather while Python loads."""
 
 

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from signoff.config.home import home
 from signoff.gate import base
+from signoff.gate.looking import LOCAL, REMOTE, UPSTREAM, resolve
 from signoff.gate.state import State, folder_for
 from signoff.git import Repository
 
@@ -22,7 +23,7 @@ def notes() -> contextlib.closing[State]:
 
 def default_base(repo: Repository) -> str | None:
     with contextlib.closing(State(folder_for(repo))) as state:
-        return base.choose(repo, state, None, base.resolve(repo, None))
+        return base.choose(repo, state, None, resolve(repo, ["HEAD", *REMOTE, *LOCAL, UPSTREAM]))
 
 
 def answer_probe(part: str) -> None:

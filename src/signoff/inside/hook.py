@@ -66,7 +66,9 @@ def _locate(folder: Path) -> Repository | None:
     return None
 
 
-def _begin(watches: dict[bytes, Watch], here: Repository | None, is_prompt: bool, look: Look | None) -> dict[bytes, Watch]:
+def _begin(
+    watches: dict[bytes, Watch], here: Repository | None, is_prompt: bool, look: Look | None
+) -> dict[bytes, Watch]:
     """What a person edits between turns is not the agent's to answer for."""
     if not here:
         return watches
@@ -81,7 +83,9 @@ def _begin(watches: dict[bytes, Watch], here: Repository | None, is_prompt: bool
     return watches | {root: structs.replace(watch, is_working=is_prompt)}
 
 
-def _stop(watches: dict[bytes, Watch], here: Repository | None, dialect: Dialect, look: Look | None) -> tuple[dict[bytes, Watch], Reply]:
+def _stop(
+    watches: dict[bytes, Watch], here: Repository | None, dialect: Dialect, look: Look | None
+) -> tuple[dict[bytes, Watch], Reply]:
     """The agent may have left its repository, or gone to a new worktree of it."""
     watches, root = dict(watches), os.fsencode(here.root) if here else None
     repos = {name: repo for name in watches if (repo := here if name == root else _locate(Path(os.fsdecode(name))))}
