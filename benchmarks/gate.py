@@ -96,7 +96,7 @@ def main():
         env = {"PATH": os.environ["PATH"], "HOME": scratch, "SIGNOFF_HOME": f"{scratch}/state"}
         env |= {"TURBO_TELEMETRY_DISABLED": "1", "TURBO_NO_UPDATE_NOTIFIER": "1", "npm_config_update_notifier": "false"}
         print("turbo", subprocess.run([TURBO[0], "--version"], env=env, capture_output=True, text=True).stdout.strip())
-        for workspaces, rounds in ((250, ROUNDS), (2500, ROUNDS // 3)):
+        for workspaces, rounds in ((250, ROUNDS), (2500, ROUNDS // 4)):
             root = Path(sys.argv[1] if sys.argv[1:] else scratch, f"repository-{workspaces}").absolute()
             if not root.exists():
                 make_repository(root, workspaces, env)

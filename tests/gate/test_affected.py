@@ -83,6 +83,13 @@ def test_workspace_that_reads_another_without_declaring_it(monorepo, path, text,
     assert sorted(repo.runs()) == ["a", "b"]
 
 
+def test_workspace_that_reads_another_by_way_of_a_shared_folder(monorepo):
+    files = {"packages/a/x.js": 'import "../../shared/y.js"', "shared/y.js": 'import "../packages/b/code.js"'}
+    repo = monorepo(files, a=[], b=[], c=[])
+    repo.write({"packages/b/code.js": "edited"})
+    assert repo.required() == ids("a", "b")
+
+
 def test_paths_that_stay_inside_and_links_in_prose_tie_nothing(monorepo):
     files = {"packages/a/src/x.js": 'import "../b";\nimport "../../../shared/code.js"', "packages/a/README.md": "../b"}
     repo = monorepo(files, a=[], b=[])

@@ -49,6 +49,17 @@ def test_script_that_a_check_of_another_file_calls_is_held_to_the_base_too(proje
     assert (report.failures, found(report)) == (("package:test:e2e",), [("check-changed", "package.json")])
 
 
+def test_check_that_runs_only_when_named_or_awaited_is_held_to_the_base_too(project):
+    manual, user = CHECK + "automatic = false\n", '[checks.user]\ncommand = "true"\n'
+    repo = project({"signoff.toml": manual + user, "code": "evil"})
+    repo.write({"signoff.toml": manual.replace("good", "evil") + user})
+    assert (repo.verify().verdict, repo.verify(checks=("code",)).failures) == ("passed", ("code",))
+    repo.commit({"signoff.toml": manual + user + 'depends = ["code"]'})
+    for weaker in (manual.replace("good", "evil") + user + 'depends = ["code"]', manual + user):
+        repo.write({"signoff.toml": weaker})
+        assert repo.verify().failures == ("code",)
+
+
 def test_accepting_a_finding_makes_that_version_the_demanded_one_and_no_other(project):
     repo = project({"signoff.toml": CHECK, "code": "good"})
     repo.write({"signoff.toml": CHECK.replace("good", "better"), "code": "better"})

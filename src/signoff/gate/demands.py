@@ -13,9 +13,12 @@ _CHECKING = ("test", "lint", "typecheck")
 
 
 def reconcile(
-    base: Discovery, now: Discovery, accepted: Collection[str], gone: Container[str]
+    base: Discovery, now: Discovery, accepted: Collection[str], gone: Container[str], named: Collection[str]
 ) -> tuple[dict[str, Check], tuple[str, ...], list[Finding]]:
-    """The checks, the known failures, and the findings that are not `accepted`. `gone` are deleted workspaces."""
+    """The checks, the known failures, and the findings that are not `accepted`.
+
+    `gone` are deleted workspaces, and `named` the checks that are required although they may not be automatic.
+    """
     checks = {check.id: check for check in now.checks}
     findings: list[Finding] = []
 
@@ -24,11 +27,12 @@ def reconcile(
         findings.extend([finding] * (finding.id not in accepted))
         return finding.id not in accepted
 
+    awaited = {*named, *(need for check in base.checks for need in check.depends)}
     for old in base.checks if base is not now else ():
         new = checks.get(old.id)
         if new == old:
             continue
-        fault = _weakening(old, new) if old.automatic or old.covered_by else None
+        fault = _weakening(old, new) if old.automatic or old.covered_by or old.id in awaited else None
         code, path = "check-changed" if new else "check-removed", new.source if new else old.source
         if fault and stands(code, path, f"The change {fault}.", old.definition, new):
             if old.workspace not in gone:
@@ -54,9 +58,11 @@ def _weakening(old: Check, new: Check | None) -> str | None:
         return (
             f"alters the check {old.id}: {f'`{was}`' if was else 'nothing'} becomes {f'`{now}`' if now else 'nothing'}"
         )
-    if not (new.automatic or new.covered_by) or new.purpose != old.purpose:
+    if ((old.automatic or old.covered_by) and not (new.automatic or new.covered_by)) or new.purpose != old.purpose:
         return f"takes the check {old.id} out of what is required"
     kept = all({*getattr(old, key)} <= {*getattr(new, key)} for key in ("inputs", "variables", "junit"))
+    # Which builds are awaited follows the dependencies, and those may change.
+    kept = kept and all(need in new.depends or need.endswith(":build") for need in old.depends)
     narrowed = new.workspace != old.workspace and (new.source == old.source or old.workspace == ROOT)
     if not kept or narrowed or old.timeout not in (TIMEOUT, new.timeout):
         return f"alters the settings of the check {old.id}"

@@ -61,7 +61,7 @@ def make(repo: Repository, state: State, options: Options, snapshot: Snapshot, a
     def select() -> Selection:
         from signoff.gate.selection import Reading
 
-        return Reading(repo, state, snapshot, accepted).select(options)
+        return Reading(repo, state, snapshot, accepted, options.checks).select(options)
 
     asked = digest(options.goal, options.checks, options.everything, sorted(accepted))
     key = f"{snapshot.base}:{identity(snapshot.changes)}:{asked}"

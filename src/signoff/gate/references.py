@@ -18,6 +18,7 @@ _VARIABLE = (
 _IMPORT = r"""(from|import|require)[ (]*["'][@A-Za-z0-9_./-]+|^ *(from|import) +[A-Za-z0-9_]+"""
 _PATH = r"""\.\.["' ,/]+[@A-Za-z0-9_./"', -]*|\.\.$|parents\[[0-9]|(\.parent){2,}"""
 _PROSE = (".md", ".rst", ".lock", "-lock.json", "-lock.yaml", ".svg", ".map", ".min.js")
+_CI = ".github/"
 _LARGEST = 1 << 20
 
 Mentions = dict[str, list[str]]
@@ -30,7 +31,16 @@ def in_commit(commit: Commit, names: Mapping[str, str], folders: frozenset[str])
     if not commit.id:
         return {}
     options = ("-I", "-z", "-o", "-E", "--no-color", "--no-line-number", "--no-column", "--no-recurse-submodules")
-    query = ("grep", *options, "-e", _pattern(folders), commit.id, "--", *(f":(exclude)*{end}" for end in _PROSE))
+    query = (
+        "grep",
+        *options,
+        "-e",
+        _pattern(folders),
+        commit.id,
+        "--",
+        *(f":(exclude)*{end}" for end in _PROSE),
+        f":(exclude){_CI}",
+    )
     output = os.fsdecode(commit.repo.using(LC_ALL="C").run(*query, ok=(0, 1)))
     tree = Tree(commit)
     links = [path for path, entry in commit.entries.items() if entry.startswith(LINK)] if folders else []
@@ -45,7 +55,9 @@ def in_files(tree: Tree, entries: Mapping[str, str], names: Mapping[str, str], f
         for path, entry in entries.items():
             if entry.startswith(LINK):
                 yield path, _link(tree, path)
-            elif not path.endswith(_PROSE) and b"\0" not in (content := tree.raw(path, _LARGEST))[:8000]:
+            elif path.endswith(_PROSE) or path.startswith(_CI):
+                continue
+            elif b"\0" not in (content := tree.raw(path, _LARGEST))[:8000]:
                 yield from ((path, found[0]) for found in pattern.finditer(content.decode("latin-1")))
 
     return _resolved(matches(), names, folders)
@@ -60,18 +72,24 @@ def _link(tree: Tree, path: str) -> str:
 
 
 def _resolved(matches: Iterable[tuple[str, str]], names: Mapping[str, str], folders: frozenset[str]) -> Mentions:
-    above = {ROOT, *(folder[: found.start()] for folder in folders for found in re.finditer("/", folder))}
+    above = {ROOT, *(folder[: found.start()] for folder in folders for found in re.finditer("/", folder))} - folders
     mentions: dict[str, set[str]] = {}
     for parent, text in {(posixpath.dirname(path), text) for path, text in matches}:
         home = owner(parent, folders)
         if not text.startswith(("..", ".parent", "parents", "from", "import", "require", " ")):
             mentions.setdefault(VARIABLES, set()).update(re.findall(r"[A-Z][A-Z0-9_]+$", text))
-        elif home != SHARED or not parent:  # Outside the workspaces, tools pick up only what lies at the root.
+        else:
+            user = _node(parent, folders)
             for target in _targets(text, parent, home, names):
-                other = owner(target, folders) or (ROOT if target in above and home != SHARED else home)
-                if other != home:
-                    mentions.setdefault(home, set()).add(other)
+                other = (ROOT if home != SHARED else user) if target in above else _node(target, folders)
+                if other != user:
+                    mentions.setdefault(user, set()).add(other)
     return {home: sorted(others) for home, others in mentions.items()}
+
+
+def _node(path: str, folders: frozenset[str]) -> str:
+    """Tools pick up what lies at the root by themselves. Another shared folder matters to those that mention it."""
+    return owner(path, folders) or (f"/{path.partition('/')[0]}" if path else SHARED)
 
 
 def _targets(text: str, parent: str, home: str, names: Mapping[str, str]) -> list[str]:

@@ -21,7 +21,9 @@ _PURPOSES = {"verify": ("test", "lint", "typecheck", "other"), "build": ("build"
 class Reading:
     """What a snapshot and its base declare."""
 
-    def __init__(self, repo: Repository, state: State, snapshot: Snapshot, accepted: Collection[str]) -> None:
+    def __init__(
+        self, repo: Repository, state: State, snapshot: Snapshot, accepted: Collection[str], named: Collection[str]
+    ) -> None:
         self._repo, self._state, self._snapshot = repo, state, snapshot
         self._commit = Commit(repo, snapshot.base)
         with contextlib.closing(self._commit):
@@ -29,7 +31,7 @@ class Reading:
             self.found = now = self._rediscover(base)
         left = {check.workspace for check in base.checks} - {ROOT, *now.workspaces}
         gone = {folder for folder in left if not (repo.root / folder).is_dir()}
-        self.checks, self.known_failures, self.findings = demands.reconcile(base, now, accepted, gone)
+        self.checks, self.known_failures, self.findings = demands.reconcile(base, now, accepted, gone, named)
         self._declared = [base.workspaces] if now is base else [base.workspaces, now.workspaces]
         self._names = base.names | now.names
         self._folders = frozenset(folder for declared in self._declared for folder in declared)

@@ -69,7 +69,7 @@ def checks(repo: Repository, options: Options) -> Listing:
 
     with Bench(repo, options) as bench:
         plan = bench.plan(bench.snapshot())
-        declared = Reading(repo, bench.state, plan.snapshot, bench.accepted()).checks
+        declared = Reading(repo, bench.state, plan.snapshot, bench.accepted(), options.checks).checks
     # Where pytest is absent, its check has become unittest's.
     replaced = {id.removesuffix("unittest") + "pytest" for id, task in plan.tasks.items() if task.check.unittest}
     applying = {id: c for id, c in declared.items() if id not in replaced} | {
