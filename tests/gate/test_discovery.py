@@ -177,6 +177,13 @@ def test_tool_that_manages_the_environment_launches_the_tests(project, files, la
     assert project(files | {"test_a.py": TEST}).checks()["python:pytest"].launcher == tuple(launcher.split())
 
 
+@pytest.mark.parametrize(
+    ("settings", "argv"), [("[other]\nfiles = a\n[mypy]\n", ("mypy", "src")), ("[mypy]\n\nfiles = a\n", ("mypy",))]
+)
+def test_mypy_is_given_a_target_only_where_its_settings_name_none(project, settings, argv):
+    assert project({"setup.cfg": settings, "src/a.py": ""}).checks()["python:mypy"].argv == argv
+
+
 def test_projects_own_environment_goes_before_the_path(project):
     repo = project({"pyproject.toml": "[tool.ruff]"})
     repo.write({"venv/pyvenv.cfg": "", "venv/bin/python": "", "venv/bin/ruff": "#!/bin/sh\nran own\n"})

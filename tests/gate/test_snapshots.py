@@ -164,6 +164,16 @@ def test_submodule_that_is_dirty_moved_or_never_checked_out(project, tmp_path):
     assert verified(project.at(tmp_path / "clone")).call(library.position).changed == ()
 
 
+def test_repository_inside_counts_by_its_files_and_its_configuration_runs_nothing(project):
+    repo, inner = project(FILES), project({"file": "1", ".gitattributes": "file filter=own\n"}, name="project/inner")
+    inner.git("config", "filter.own.clean", "ran planted; cat")
+    inner.write({"file": "2"})
+    assert repo.judge().verdict == "pending"
+    before = repo.call(library.position).snapshot
+    inner.write({"file": "3"})
+    assert (repo.call(library.position).snapshot != before, repo.runs()) == (True, [])
+
+
 def test_line_endings_that_git_normalises_are_no_change(project):
     repo = verified(project(FILES | {".gitattributes": "* text=auto\n"}))
     repo.write({"other": "text\r\n"})

@@ -13,7 +13,7 @@ from signoff.errors import SignoffError
 from signoff.gate import base
 from signoff.gate.looking import Look
 from signoff.gate.state import State, digest, place
-from signoff.git import GitError, Repository, finish, hazards, staging
+from signoff.git import GitError, Repository, find, finish, hazards, staging
 
 LINK, SUBMODULE = "120000", "160000"
 _INDEX_ENTRY = rb"(.) (\d+ \w+) \d\t([^\0]+)\0  ctime: (\d+):(\d+)\n  mtime: (\d+):"
@@ -107,19 +107,25 @@ class _Reader:
         return entries
 
     def _nested(self, path: str) -> str:
-        """The commit of a repository inside this one, and what differs from it."""
-        if not self._repo.trusted:
+        """The commit of a submodule and what differs from it; for any other repository, a digest of its files."""
+        repo = self._repo
+        if not repo.trusted:
             return "unread"
-        from signoff import git
+        env = {name: value for name, value in repo.env.items() if name not in _OF_ONE_REPOSITORY}
+        with contextlib.suppress(SignoffError):
+            inner = find(repo.root / path, env)
+            # A sandboxed check may have made a repository, with programs in its configuration for git to run.
+            if inner.git_dir == inner.common_dir and repo.common_dir.resolve() in inner.git_dir.resolve().parents:
+                found = _Reader(inner, self._state, look := Look(inner)).snapshot(look.commits.get("HEAD"))
+                return f"{found.head}+{identity(found.changes)}" if found.changes else str(found.head)
+        files: list[str] = []
+        for folder, below, names in os.walk(repo.root / path):
+            below[:] = [name for name in below if name not in _NO_CONTENT]
+            files += [os.path.relpath(f"{folder}/{name}", repo.root) for name in names if name not in _NO_CONTENT]
+        return identity({name: Change("", entry) for name, entry in self._entries(dict.fromkeys(files, "")).items()})
 
-        env = {name: value for name, value in self._repo.env.items() if name not in _OF_ONE_REPOSITORY}
-        inner = git.find(self._repo.root / path, env)
-        if inner.root == self._repo.root:  # Its `.git` is not a repository.
-            return "unread"
-        found = _Reader(inner, self._state, look := Look(inner)).snapshot(look.commits.get("HEAD"))
-        return f"{found.head}+{identity(found.changes)}" if found.changes else str(found.head)
 
-
+_NO_CONTENT = frozenset((".git", *(pattern.rstrip("/") for pattern in staging.LITTER)))
 _OF_ONE_REPOSITORY = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR", "GIT_OBJECT_DIRECTORY")
 
 

@@ -23,6 +23,7 @@ _CONFIGURED = {
     "pyright": ("pyrightconfig.json",),
     "tox": ("tox.toml",),
 }
+_MYPY_TARGETS = r"(?m)^\[mypy\](\n(?!\[).*)*\n(files|modules|packages) *="
 _SAMPLED = 5
 
 
@@ -124,7 +125,7 @@ class _Project:
             self._add("ruff", "lint", ("ruff", "check", "--no-fix"), source)
         if source := self._configured("mypy"):
             told = self.manifest.tool.get("mypy", {}).keys() & {"files", "packages", "modules"}
-            told_in_ini = source.endswith(("ini", "cfg")) and re.search(r"(?m)^(files|modules) *=", self._text(source))
+            told_in_ini = re.search(_MYPY_TARGETS, self._text(source))
             package = _normal(self.manifest.project.name if self.manifest.project else "").replace("-", "_")
             folders = (name for name in ("src", package) if any(path.startswith(f"{name}/") for path in self.files))
             self._add("mypy", "typecheck", ("mypy",) if told or told_in_ini else ("mypy", next(folders, ".")), source)
