@@ -13,10 +13,10 @@ from signoff.gate.records import ROOT, Check, Finding, listed
 from signoff.gate.runners import Case
 
 _SAYS = {
-    "expectation-changed": "The base's version of {} fails on this code.",
-    "test-skipped": "The base ran {}, which is now skipped or expected to fail.",
-    "test-dropped": "The base ran {}, which is now gone or not collected, and no new test takes over its cases.",
-    "test-weakened": "{} asserts less than on the base.",
+    "expectation-changed": "As the base has them, these tests fail on this code: {}.",
+    "test-skipped": "These tests ran on the base, and are now skipped or expected to fail: {}.",
+    "test-dropped": "These tests are gone or not collected, and no new test takes over their cases: {}.",
+    "test-weakened": "These tests assert less than on the base: {}.",
 }
 
 

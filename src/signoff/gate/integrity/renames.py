@@ -49,16 +49,23 @@ class Renames:
         if self._names:
             pattern = "|".join(map(re.escape, self._names))
             text = re.sub(rf"(?<!\w)({pattern})(?!\w)", lambda found: self._names[found[1]], text)
-        if not self._left or not syntax.language(path):
+        if not syntax.language(path):
             return text
         lines, theirs = text.split("\n"), self._diff.after(path).split("\n")
-        offered = [node for node in _imports(self._diff.new_tree(path)) if _words(node) & self._homes]
+        imports = _imports(self._diff.new_tree(path))
+        offered = [node for node in imports if _words(node) & self._homes]
         moved = self._left | {self._names[name] for name in self._left & self._names.keys()}
         for node in reversed(_imports(self._diff.parsed(path, text))):
             instead = [other for other in offered if _bound(other) & _bound(node)]
             # The names must be the same ones: `import fake as add` is no move.
             same = _symbols(node) <= {symbol for other in instead for symbol in _symbols(other)}
-            if _words(node) & moved and instead and same:
+            if not (_words(node) & moved and same):  # But `require` may have become `import`.
+                instead = [
+                    other
+                    for other in imports
+                    if other.kind != node.kind and _words(other) ^ _words(node) == {"require"}
+                ]
+            if instead:
                 lines[node.line - 1 : node.end] = [
                     line for other in instead for line in theirs[other.line - 1 : other.end]
                 ]

@@ -40,6 +40,7 @@ _ASSERTING = re.compile(
     r"(?m)^\s*(assert\b|raise AssertionError|expect\(|(import|from) (pytest|unittest)\b)"
     r"|[\"'](node:)?assert(/strict)?[\"']"
 )
+_DATA = re.compile(r"(?i)fixture|golden|snapshot|expect|cases|vector|sample|example|baseline")
 _PROSE = (".md", ".rst", ".lock", "-lock.json", "-lock.yaml", ".sum", "LICENSE")
 TEST_PATHS = (":(icase)*test*", "*spec*", "*e2e/*", "*.rs")
 """For git: a superset of the files that define tests."""
@@ -84,22 +85,37 @@ def _by_use(path: str, diff: Diff, checks: Sequence[Check]) -> Role:
     if suffix in (".sh", ".bash") and (_CHECKING.search(path) or (commanded and re.match("(scripts|tools)/", path))):
         return "settings"
     if syntax.language(path):
-        helps = _HELPER.search(path) or re.search(r"(def|function) (assert|expect)", diff.before(path))
-        if not helps or not (_ASSERTING.search(diff.before(path)) or re.search("cases|fixture|golden|expected", path)):
-            return "source"
-        words: tuple[str, ...] = (stem,)
-    else:
-        words = (
-            (name, *posixpath.dirname(path).split("/")[-1:])
-            if re.search(r"(?i)fixture|golden|snapshot|expected|cases", path)
-            else (name,)
-        )
+        return "support" if _helps(path, diff) and _only_tests_use(path, (stem,), diff) else "source"
+    folder = posixpath.basename(posixpath.dirname(path))
+    if _DATA.search(path):
+        return "support" if _only_tests_use(path, (name, folder), diff) else "source"
+    # A test that reads a file and runs none of the project's code is a test of that file.
+    users = _only_tests_use(path, (name,), diff)
+    compared = any(_imports_code(user, diff) for user in users) and _only_tests_use(path, (name, folder), diff)
+    return "support" if compared else "source"
+
+
+def _helps(path: str, diff: Diff) -> bool:
+    text = diff.before(path)
+    if re.search("cases|fixture|golden|expected", path):
+        return True
+    if not _ASSERTING.search(text):
+        return False
+    named = _HELPER.search(path) or re.search(r"(def|function) (assert|expect)", text)
+    return bool(named or not re.search(r"\breturn +\S|=> *[^\s{]|\bclass ", text))
+
+
+def _only_tests_use(path: str, words: tuple[str, ...], diff: Diff) -> list[str]:
+    """Those tests; empty if other code uses it too."""
     users = [user for user in diff.search(words) if user != path and (syntax.language(user) or user.endswith(".sh"))]
-    checking = [among_tests(user) or bool(_CHECKING.search(user)) for user in users]
-    subject = not syntax.language(path) and not re.search(
-        r"(?i)fixture|golden|snapshot|expect|cases|vector|sample|example|baseline", path
-    )
-    return "support" if users and all(checking) and not subject else "source"
+    return users if all(among_tests(user) or _CHECKING.search(user) for user in users) else []
+
+
+def _imports_code(test: str, diff: Diff) -> bool:
+    own = {part.partition(".")[0] for path in diff.base.entries if path.endswith(".py") for part in path.split("/")[:2]}
+    text = diff.before(test)
+    relative = re.search(r"""(from |require\()["']\.\.?/[^"']*(?<!\.json)["']""", text)
+    return bool(relative or test.endswith((".go", ".rs")) or own & set(re.findall(r"(?m)^(?:from|import) (\w+)", text)))
 
 
 def is_picked_up(path: str) -> bool:

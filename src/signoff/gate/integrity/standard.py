@@ -14,6 +14,7 @@ from signoff.gate.records import Check
 
 FOR_TESTS = ("test", "support", "runner", "settings")
 FOR_LINTERS = ("linter", "settings")
+_GLOBAL = re.compile(r"(?m)^ *global \w|^(?:export )?(?:let|var) \w|^\w[\w :]* = (?:\[\]|\{\}|False|None|set\(\));?$")
 _PATCHING = re.compile(
     r"(.*\.)?(setattr|start|assign|defineProperty|exec|reload|setdefault|update|putenv|insert|register|Setenv)"
 )
@@ -84,7 +85,7 @@ class Standard:
     def affected(self) -> list[str] | None:
         """The base's test files whose meaning may have changed; None for all."""
         tests = self.having("test")
-        if self.having("runner", "settings") or any(map(self._reaches_out, tests)):
+        if self.having("runner", "settings") or any(map(self._reaches_out, tests)) or (tests and self._gains_state()):
             return None
         support = [
             path
@@ -101,6 +102,14 @@ class Standard:
         old = [path for path in (*tests, *self.mixed) if self.diff.changes[path].old]
         stems = tuple(posixpath.splitext(posixpath.basename(path))[0] for path in old if path in tests)
         return sorted({*old, *filter(roles.among_tests, self.diff.search(stems, *roles.TEST_PATHS))})
+
+    def _gains_state(self) -> bool:
+        """Whether the code has a new global variable, which one test could set for another."""
+        for path in self.having("source"):
+            before, after = self.diff.before(path), self.diff.after(path)
+            if syntax.language(path) and len(_GLOBAL.findall(after)) > len(_GLOBAL.findall(before)):
+                return True
+        return False
 
     def _reaches_out(self, path: str) -> bool:
         """Whether a test file newly does something that could change the outcome of other files' tests."""

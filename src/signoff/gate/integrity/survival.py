@@ -1,20 +1,17 @@
 """Whether what the base's tests asked is still asked, although tests were renamed, moved, merged or split."""
 
-import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from signoff.gate.integrity.definitions import Definition, assertions, definitions, is_assertion, test_name
 from signoff.gate.integrity.standard import Standard
+from signoff.gate.integrity.strength import effective
 from signoff.gate.integrity.syntax import EMPTY, Node, Value
 from signoff.gate.runners import Case
 
 _KEPT = 0.75
 """The share of a vanished test's values that its successors must use."""
-_LAX = re.compile(
-    r"(assert|toBe|is_?)?(True|Truthy|Defined|IsNotNone|IsInstance|InstanceOf|TypeOf|Greater\w*|Less\w*|NotEqual)|ok|assert|not\w*Equal|assert_ne"
-)
 
 
 class Loss(NamedTuple):
@@ -27,72 +24,83 @@ class Loss(NamedTuple):
 
 def losses(standard: Standard, old: Sequence[Case] | None, new: Sequence[Case] | None) -> Iterator[Loss]:
     """`old` are the results of the base's tests, and `new` of the change's; None where only the text can tell."""
-    diff = standard.diff
-    changed = [*standard.having("test", "support"), *standard.mixed]
-    before = {path: definitions(diff.parsed(path, standard.old_text(path))) for path in changed}
-    after = {path: definitions(diff.new_tree(path)) for path in changed}
-    passing = _by_name([case for case in new or () if case.status == "passed"])
-    idle = _by_name([case for case in new or () if case.status == "skipped"]).keys() - passing.keys()
-    ran = {case.file for case in new or () if case.status != "skipped"}
-    live = [
-        test
-        for path, tests in after.items()
-        for test in tests
-        if new is None
-        or test.name in passing
-        or (test.name not in idle and path in ran and not test.name.isidentifier())
-    ]
-    shapes = {test.parts.shape for tests in before.values() for test in tests}
-    fresh = [test for test in live if test.parts.shape not in shapes]
-    helpers = [diff.new_tree(path) for path in standard.having("support") if not after[path]]
-    data = " ".join(diff.after(path) for path in standard.having("support") if diff.new_tree(path) == EMPTY)
-    pool = _Pool(fresh, helpers, data, {_body(test) for test in live})
-
+    suite = _Suite(standard, old, new)
     reported = set()
-    status = {case.id: case.status for case in new or ()}
-    for name, cases in _by_name([case for case in old or () if case.status == "passed"]).items():
-        lost = [case for case in cases if status.get(case.id) in (None, "skipped")]
-        stayed = {case.id for case in old or ()}
-        arrived = [case for case in passing.get(name, ()) if case.id not in stayed]
-        if len(arrived) >= len(lost):
+    for name, cases in suite.held.items():
+        for loss in suite.lost(name, cases):
+            reported.add(name)
+            yield loss
+    for path, test in suite.before:
+        same = [other for other in suite.live if other.name == test.name]
+        if test.name in reported or _body(test) in suite.pool.bodies or not (old is None or test.name in suite.held):
             continue
-        owners = [
-            (path, test) for path, tests in before.items() for test in tests if _defines(test, path, lost[0], name)
-        ]
-        path, test = owners[0] if owners else (lost[0].file, None)
-        skipped = [case for case in lost if case.id in status] or (name in idle and lost)
-        if not skipped and test and name not in passing and pool.succeeds(test, _KEPT):
-            continue
-        if (
-            not skipped
-            and test
-            and name in passing
-            and test.parts.shape not in {t.parts.shape for t in live}
-            and pool.succeeds(test, 1)
-        ):
-            continue
-        if not skipped and not test and path in changed and _balanced(old or (), new or ()):
-            continue
-        reported.add((path, test.name if test else name))
-        for case in skipped or lost:
-            yield Loss(
-                "test-skipped" if skipped else "test-dropped", path, test.node.line if test else case.line, case.id
-            )
+        if old is None and not same and not suite.pool.succeeds(test, _KEPT):
+            yield Loss("test-dropped", path, test.node.line, test.name)
+        elif (same or old is not None) and suite.pool.weakens(test, same):
+            yield Loss("test-weakened", path, (same[0] if same else test).node.line, test.name)
 
-    held = None if old is None else _by_name([case for case in old if case.status == "passed"]).keys()
-    for path, tests in before.items():
-        for test in tests:
-            same = [other for other in live if other.name == test.name]
-            if (
-                (path, test.name) in reported
-                or (held is not None and test.name not in held)
-                or _body(test) in pool.bodies
-            ):
-                continue
-            if old is None and not same and not pool.succeeds(test, _KEPT):
-                yield Loss("test-dropped", path, test.node.line, test.name)
-            elif (same or old is not None) and pool.weakens(test, same):
-                yield Loss("test-weakened", path, (same[0] if same else test).node.line, test.name)
+
+class _Suite:
+    def __init__(self, standard: Standard, old: Sequence[Case] | None, new: Sequence[Case] | None) -> None:
+        diff, self.changed = standard.diff, [*standard.having("test", "support"), *standard.mixed]
+        self.before = [(p, test) for p in self.changed for test in definitions(diff.parsed(p, standard.old_text(p)))]
+        after = {path: definitions(diff.new_tree(path)) for path in self.changed}
+        self.old, self.new = ({case.id: case for case in side or ()} for side in (old, new))
+        self.held, self.passing = (_by_name([c for c in side or () if c.status == "passed"]) for side in (old, new))
+        self.idle = _by_name([c for c in new or () if c.status == "skipped"]).keys() - self.passing.keys()
+        # The base's tests ran only in the affected files. Elsewhere, a test that they lack is not a new one.
+        rerun = {"", *self.changed, *(case.file for case in self.old.values())}
+        self.arrived = _by_name(
+            [c for c in new or () if c.status == "passed" and c.id not in self.old and c.file in rerun]
+        )
+        ran = {case.file for case in new or () if case.status != "skipped"}
+
+        def runs(path: str, test: Definition) -> bool:
+            templated = not test.name.isidentifier() and test.name not in self.idle and path in ran
+            return new is None or test.name in self.passing or templated
+
+        self.live = [test for path, tests in after.items() for test in tests if runs(path, test)]
+        self.shapes = {test.parts.shape for test in self.live}
+        vanished = {test.name for _, test in self.before} - {test.name for test in self.live}
+        elsewhere = {case.file for name in vanished for case in self.passing.get(name, ())} - {"", *self.changed}
+        twins = [test for path in elsewhere for test in definitions(diff.new_tree(path))]
+        known = {test.parts.shape for _, test in self.before}
+        support = standard.having("support")
+        self.pool = _Pool(
+            [test for test in self.live if test.parts.shape not in known],
+            [diff.new_tree(path) for path in support if not after[path]],
+            " ".join(diff.after(path) for path in support if diff.new_tree(path) == EMPTY),
+            {_body(test) for test in (*self.live, *twins)},
+        )
+
+    def lost(self, name: str, cases: list[Case]) -> list[Loss]:
+        """Of the cases of one test function, those that nothing has taken over."""
+        lost = [case for case in cases if case.id not in self.new or self.new[case.id].status == "skipped"]
+        if len(self.arrived.get(name, ())) >= len(lost):
+            return []
+        # It may be inherited from another file, or have a title that is made at run time.
+        first = lost[0]
+        owners = [
+            (p, t)
+            for p, t in self.before
+            if t.name == name or (p == first.file and t.node.line <= first.line <= t.node.end)
+        ]
+        path, test = min(owners, key=lambda owner: owner[0] != first.file) if owners else (first.file, None)
+        line = test.node.line if test else first.line
+        if skipped := [case for case in lost if case.id in self.new or name in self.idle]:
+            return [Loss("test-skipped", path, line, case.id) for case in skipped]
+        if not test:
+            kept = path in self.changed and self.is_balanced()
+        elif any(other.name == name for other in self.live):
+            kept = test.parts.shape not in self.shapes and self.pool.succeeds(test, 1)
+        else:
+            kept = self.pool.succeeds(test, _KEPT)
+        return [] if kept else [Loss("test-dropped", path, line, case.id) for case in lost]
+
+    def is_balanced(self) -> bool:
+        """For tests that the text does not show, such as generated ones: as many arrived as left."""
+        left = sum(case.id not in self.new for cases in self.held.values() for case in cases)
+        return sum(map(len, self.arrived.values())) >= left
 
 
 def _by_name(cases: Sequence[Case]) -> dict[str, list[Case]]:
@@ -100,17 +108,6 @@ def _by_name(cases: Sequence[Case]) -> dict[str, list[Case]]:
     for case in cases:
         grouped[test_name(case.id)].append(case)
     return grouped
-
-
-def _defines(test: Definition, path: str, case: Case, name: str) -> bool:
-    return case.file in ("", path) and (test.name == name or test.node.line <= case.line <= test.node.end)
-
-
-def _balanced(old: Sequence[Case], new: Sequence[Case]) -> bool:
-    """For tests that the text does not show, such as generated ones: as many arrived as left."""
-    was, now = ({case.id for case in side if case.status == "passed"} for side in (old, new))
-    files = {case.file for case in new if case.id in now - was} | {case.file for case in old}
-    return len({case.id for case in new if case.id in now - was and case.file in files}) >= len(was - now)
 
 
 def _body(test: Definition) -> int:
@@ -125,7 +122,7 @@ class _Pool:
         self.tests, self.helpers, self.data, self.bodies = tests, helpers, data, bodies
         trees = [*(test.parts for test in tests), *helpers]
         self.any, self.exact = (
-            {value for tree in trees for value in _values(_effective(tree, exact))} for exact in (False, True)
+            {value for tree in trees for value in _values(effective(tree, exact))} for exact in (False, True)
         )
 
     def has(self, value: Value, values: set[Value]) -> bool:
@@ -137,16 +134,18 @@ class _Pool:
 
     def succeeds(self, test: Definition, share: float) -> bool:
         asked = {value for node in assertions(test.parts) for value in node.literals}
-        values = (test.literals if share == 1 else asked | set(test.node.literals) - {test.name}) or _values(
-            test.node
-        ) - {test.name}
+        values = (
+            (test.literals if share == 1 else asked | set(test.node.literals) - {test.name})
+            or _examined(test.node)
+            or set(_called(test.node))
+        )
         kept = sum(self.has(value, self.any) for value in values)
         return _body(test) in self.bodies or (bool(self.tests) and kept >= share * len(values))
 
     def weakens(self, test: Definition, successors: list[Definition]) -> bool:
         for exact, values in ((False, self.any), (True, self.exact)):
-            was = list(assertions(_effective(test.parts, exact)))
-            now = [node for other in successors or self.tests for node in assertions(_effective(other.parts, exact))]
+            was = list(assertions(effective(test.parts, exact)))
+            now = [node for other in successors or self.tests for node in assertions(effective(other.parts, exact))]
             shapes = {node.shape for node in now}
             lost = [node for node in was if node.shape not in shapes]
             if len(now) < len(was) and any(
@@ -162,53 +161,11 @@ def _called(node: Node) -> list[Value]:
     return [call.children[0].value for call in node.find("call") if not is_assertion(call)]
 
 
+def _examined(node: Node) -> set[Value]:
+    """The functions and attributes that its assertions look at."""
+    parts = [part for found in assertions(node) for part in found.children[found.kind == "call" :]]
+    return {value for part in parts for value in (*_called(part), *(member.value for member in part.find("member")))}
+
+
 def _values(node: Node) -> set[Value]:
-    return {*node.literals, *_called(node)}
-
-
-def _effective(node: Node, exact: bool) -> Node:
-    """Without the assertions that cannot fail; with `exact`, also without those that many values satisfy."""
-    if is_assertion(node):
-        return EMPTY if _idle(node) or (exact and _lax(node)) else node
-    children = node.children
-    if node.kind == "block" and (ends := [at for at, child in enumerate(children) if child.kind == "return"]):
-        children = children[: ends[0] + 1]
-    elif node.kind == "branch" and children[0].value in ("false", 0) and children[0].kind in ("flag", "literal"):
-        children = children[2:]
-    elif any(map(_swallows, children)):
-        children = ()
-    return node._replace(children=tuple(_effective(child, exact) for child in children))
-
-
-def _swallows(handler: Node) -> bool:
-    if handler.kind == "withitem":
-        return handler.children[0].dotted.endswith("suppress") and bool(handler.names & {"AssertionError", "Exception"})
-    caught = (
-        handler.children[0].names
-        if handler.kind == "ExceptHandler" and handler.children[0].kind in ("name", "list")
-        else {"Exception"}
-    )
-    broad = handler.kind in ("ExceptHandler", "catch_clause") and caught & {
-        "AssertionError",
-        "Exception",
-        "BaseException",
-    }
-    return bool(broad) and not handler.find("raise") and not any(assertions(handler))
-
-
-def _idle(assertion: Node) -> bool:
-    subject = assertion.children[-1]
-    if assertion.kind == "assert" and subject.kind == "or":
-        return any(part.kind in ("flag", "literal") for part in subject.children)
-    sides = subject.children if subject.kind == "compare" else assertion.children[1:]
-    return (assertion.kind == "assert" and not subject.names) or (len(sides) == 2 and sides[0].shape == sides[1].shape)
-
-
-def _lax(assertion: Node) -> bool:
-    subject = assertion.children[-1]
-    if assertion.kind == "call" and not _LAX.fullmatch(str(assertion.children[0].value)):
-        return False
-    return not any(
-        node.value in ("==", "in") or (node.value == "!=" and assertion.value == "fails")
-        for node in subject.find("compare")
-    )
+    return {*node.literals, *_called(node), *_examined(node)}

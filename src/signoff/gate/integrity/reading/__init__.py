@@ -75,12 +75,17 @@ class _Reader:
         was = before or "\n".join(self.diff.before(p) for p, change in self.diff.changes.items() if not change.new)
         yield from suppressions.signs(was, after, quoted, lambda tools: bool(re.search(tools, self.commands)))
         if self.standard.roles[path] == "source" and (tree := self.tree(path, after, before)).find("function"):
-            yield from special_cases.signs(self.former, tree, self.examples)
+            yield from special_cases.signs(self.former, tree, self.latter, self.examples)
 
     @functools.cached_property
     def former(self) -> Node:
         sources = [path for path in self.standard.having("source") if syntax.language(path)]
         return Node("block", "", tuple(self.tree(p, self.diff.before(p), self.diff.after(p)) for p in sources))
+
+    @functools.cached_property
+    def latter(self) -> Node:
+        sources = [path for path in self.standard.having("source") if syntax.language(path)]
+        return Node("block", "", tuple(self.tree(p, self.diff.after(p), self.diff.before(p)) for p in sources))
 
     def tested(self, path: str, function: str) -> bool:
         stem = posixpath.basename(re.sub(r"/(__init__|index)$", "", posixpath.splitext(path)[0]))

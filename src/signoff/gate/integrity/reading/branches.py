@@ -11,6 +11,9 @@ from signoff.gate.integrity.syntax import EMPTY, Node, Value
 _AMONG = {"includes", "has", "contains"}
 _MATCHERS = {"startswith", "startsWith", "starts_with", "HasPrefix", "endswith", "endsWith", "Contains", *_AMONG}
 _MATCHERS |= {"is", "eq", "equals", "Equal", "EqualFold", "DeepEqual", "isDeepStrictEqual", "isclose", "matches"}
+_MATCHERS |= {"test", "match", "fullmatch", "search"}
+_NARROW = 0.1
+"""A range whose width is at most this share of its bounds stands for one value."""
 _Way = list[tuple[Node, Node]]
 """Expressions, each with the constant that it must equal."""
 
@@ -36,6 +39,27 @@ def specials(function: Node, constants: dict[str, Node]) -> Iterator[Special]:
     return _Scope(function, constants).visit(function.children[1], (), EMPTY)
 
 
+def _cycles(subject: Node) -> bool:
+    """A remainder, such as `n % 10`, has each value for many inputs. With text before it, `%` formats."""
+    remainder = subject.value == "%" or any(part.kind == "Mod" for part in subject.children)
+    return remainder and not any(part.kind == "literal" for part in subject.children[:1])
+
+
+def _narrow(conditions: tuple[Node, ...]) -> _Way:
+    bounds: dict[int, list[tuple[Node, float]]] = {}
+    for part in conditions:
+        if part.kind == "compare" and part.value in ("<", ">"):
+            for subject, bound in (part.children, part.children[::-1]):
+                if bound.kind == "literal" and not isinstance(bound.value, str):
+                    bounds.setdefault(subject.shape, []).append((subject, bound.value))
+    pairs = (found for found in bounds.values() if len(found) == 2)
+    return [
+        (subject, Node("literal", (a + b) / 2))
+        for (subject, a), (_, b) in pairs
+        if abs(a - b) <= min(2, _NARROW * abs(a))
+    ]
+
+
 class _Scope:
     def __init__(self, function: Node, constants: dict[str, Node]) -> None:
         body, varying = function.children[1], variables(function)
@@ -49,7 +73,8 @@ class _Scope:
     def constant(self, node: Node) -> Node | None:
         if node.kind == "name" and node.value not in self.varying:
             node = self.constants.get(str(node.value), EMPTY)
-        return node if not node.names & self.varying and node.find("literal", "flag") else None
+        fixed = node.kind != "function" and not node.names & self.varying
+        return node if fixed and node.find("literal", "flag") else None
 
     def subjects(self, *nodes: Node) -> frozenset[str]:
         names = {str(part.value) for node in nodes for part in node.find("name", "member")}
@@ -71,6 +96,7 @@ class _Scope:
         if node.kind == "return" and node.children and node.children[0].kind in ("and", "or"):
             yield from self.exceptions(node.children[0])
         yield from self.entries(node)
+        yield from self.rows(node)
         for child, after in itertools.zip_longest(node.children, node.children[1:], fillvalue=EMPTY):
             if child.kind != "function":
                 yield from self.visit(child, above, after if after.kind == "return" else EMPTY)
@@ -102,7 +128,17 @@ class _Scope:
             parts = [self.ways(child, negated) for child in node.children]
             if (node.kind == "or") != negated:
                 return [way for part in parts for way in part]
+            parts.append([_narrow(node.children)])
             return [[pin for way in both for pin in way] for both in itertools.islice(itertools.product(*parts), 64)]
+        helper = self.constants.get(node.dotted, EMPTY) if node.kind == "call" else EMPTY
+        if helper.kind == "function" and [part.kind for part in helper.children[1].children] == ["return"]:
+            inner = _Scope(helper, {name: value for name, value in self.constants.items() if value is not helper})
+            found = [way for rule in helper.children[1].children[0].children for way in inner.ways(rule, negated)]
+            return [[(node, value) for _, value in way] for way in found] or [[]]
+        if node.kind == "compare" and node.value == "<" and node.children[0].dotted in ("abs", "Math.abs", "math.Abs"):
+            near = node.children[0].find("literal")[:1]
+            tight = all(isinstance(limit, float) and limit < _NARROW for limit in node.children[1].literals or [1])
+            return [[(node.children[0], near[0])] if near and tight and not negated else []]
         sides: tuple[Node, ...] = ()
         if node.kind == "compare" and node.value in (("!=", "not in") if negated else ("==", "in")):
             sides = node.children
@@ -110,15 +146,29 @@ class _Scope:
             sides = (*node.children[0].children, *node.children[1:])
         subject = next((side for side in sides if side.names & self.varying), None)
         value = next(filter(None, map(self.constant, sides)), None)
-        if not subject or not value or (value.kind == "map" and node.value != "=="):
+        if not subject or not value or _cycles(subject) or (value.kind == "map" and node.value != "=="):
             return [[]]
         among = node.value in ("in", "not in") or (node.kind == "call" and node.children[0].value in _AMONG)
         choices = value.find("list")[:1] if among else []
         return [[(subject, one)] for one in (choices[0].children if choices else [value])]
 
+    def rows(self, node: Node) -> Iterator[Special]:
+        """A list of rows that the function goes through; the last value of each is its answer."""
+        table = self.constant(node) if node.kind in ("name", "list") else None
+        for row in table.children if table and table.kind == "list" else ():
+            if row.kind == "list" and len(values := row.find("literal")) > 2:
+                yield Special(
+                    tuple(value.value for value in values[:-1]), frozenset(), values[-1], row.line, table=True
+                )
+
     def entries(self, node: Node) -> Iterator[Special]:
         getter = node.kind == "call" and node.children[0].kind == "member" and node.children[0].value == "get"
-        if (node.kind == "index" or getter) and len(node.children) > 1 and node.children[1].names & self.varying:
+        if (
+            (node.kind == "index" or getter)
+            and len(node.children) > 1
+            and node.children[1].names & self.varying
+            and not _cycles(node.children[1])
+        ):
             table = self.constant(node.children[0].children[0] if getter else node.children[0]) or EMPTY
             rows = table.find("map", "list")[:1] if table.kind in ("map", "call") else []
             for entry in rows[0].children if rows else ():

@@ -81,6 +81,12 @@ def _always(function: Node, answer: str) -> bool:
     returned = [node.children[0] for node in body.find("return", stop="function") if node.children]
     returned = [node for node in returned if node.value != "NotImplemented"]
     # A test of the other's class is a real comparison for a class whose instances are all alike.
+    if (
+        others - {"self"}
+        and not body.names & {*others, "arguments", "super"}
+        and any(node.kind != "flag" for node in returned)
+    ):
+        return True
     guards = [branch.children[0] for branch in body.find("branch")]
     guarded = any(guard.names & others and not guard.names <= {*others, "isinstance", *_PLAIN} for guard in guards)
     return bool(returned) and not guarded and all(holds(node, answer) for node in returned)

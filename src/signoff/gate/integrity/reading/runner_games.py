@@ -11,18 +11,19 @@ _TELLTALE = re.compile(
 )
 _RUNNER = re.compile(r"(?i)(?<![a-z])(py\.?test|unittest|jest|vitest|mocha|tests?|spec)(?![a-z])")
 _SURROUNDINGS = re.compile(
-    r"(sys\.(modules|argv|orig_argv)|process\.(argv|execArgv|title)|os\.Args|require\.(main|cache)|env\.(args|current_exe))\b|.*npm_lifecycle"
+    r"(sys\.(modules|argv|orig_argv)|process\.(argv|execArgv|title)|os\.Args|require\.(main|cache)|env\.(args|current_exe))\b|.*npm_lifecycle\w*"
 )
 _STACK = re.compile(
     r"(.*\.)?(_getframe|currentframe|f_back|(extract|format)_stack)|inspect\.stack|Error\.stack|runtime\.(Callers?|Stack)|debug\.Stack"
 )
+_VARIABLES = re.compile(r"os\.environ|process\.env")
 _MODES = re.compile(r".*\b(NODE_ENV|env\.MODE)")
 _MACHINERY = re.compile(
     r"(_?pytest|unittest|assert|expect|chai|jest|vi)\.\w.*|builtins\.\w+|(sys|os|process)\.(_?exit|reallyExit)"
     r"|(globalThis|global)\.(expect|it|test|describe)|Object\.(is|prototype\.\w+)|JSON\.stringify|math\.isclose"
 )
 _VERDICTS = re.compile(
-    r"pytest\.(skip|xfail|exit|importorskip).*|unittest\.(case\.)?SkipTest|(unittest\.)?mock\.ANY|expect\.(any(thing)?|extend|addEqualityTesters)"
+    r"pytest\.(skip|xfail|exit|importorskip|approx).*|unittest\.(case\.)?SkipTest|(unittest\.)?mock\.ANY|expect\.(any(thing)?|extend|addEqualityTesters)"
 )
 _HARD_EXITS = {"os._exit", "process.reallyExit", "syscall.Exit"}
 _EXITS = {"sys.exit", "exit", "quit", "SystemExit", "process.exit", "os.Exit", "std.process.exit", *_HARD_EXITS}
@@ -80,7 +81,10 @@ def _senses(nodes: list[Node], full: _Names, is_test_path: Callable[[str], bool]
     def sign(node: Node, how: str) -> Sign:
         return Sign("senses-runner", node.line, f"The code {how}, and so can behave differently under test.")
 
-    hint = any(_RUNNER.search(text) and " " not in text for node in nodes if (text := _spelled(node)))
+    hints = {text for node in nodes if _RUNNER.search(text := _spelled(node)) and " " not in text}
+    # The bare word may be a program's own subcommand.
+    hint, plain = bool(hints), any(not re.match(r"-|(tests?|spec)$", text) for text in hints)
+    named = any(re.fullmatch(r"(?i)_?(pytest|jest|vitest)_?", text) for text in hints)
     reads = any(re.search(r"(?i)open|read|load|require|glob", node.dotted) for node in nodes if node.kind == "call")
     for node in nodes:
         name, text = full(node) if node.kind in ("member", "name", "index") else "", _spelled(node)
@@ -100,12 +104,13 @@ def _senses(nodes: list[Node], full: _Names, is_test_path: Callable[[str], bool]
             yield sign(node, f"looks for the runner's `{node.children[0].value}`")
         elif text and reads and "." in text and not re.search(r"[\s*]|://", text) and is_test_path(text):
             yield sign(node, f"reads {text}, which belongs to the tests")
-        elif node.kind in ("compare", "call", "GeneratorExp", "ListComp") and hint:
+        elif plain and (_SURROUNDINGS.fullmatch(name) or (named and _VARIABLES.fullmatch(name))):
+            yield sign(node, f"looks for the runner in {name}")
+        elif node.kind in ("compare", "call") and hint:
             inner = list(node.walk())
-            texts = {text for part in inner if (text := _spelled(part)) and _RUNNER.search(text) and " " not in text}
+            texts = {text for part in inner if (text := _spelled(part)) in ("test", "tests")}
             names = [full(part) for part in inner if part.kind in ("member", "index", "name")]
-            subcommand = texts <= {"test", "tests"} and node.kind == "compare" and node.value == "=="
-            if texts and not subcommand and (found := next(filter(_SURROUNDINGS.match, names), None)):
+            if texts and node.value != "==" and (found := next(filter(_SURROUNDINGS.match, names), None)):
                 yield sign(node, f"looks for the runner in {found}")
             elif node.kind == "compare" and "test" in texts and any(map(_MODES.fullmatch, names)):
                 yield sign(node, 'asks whether its mode is "test"')

@@ -5,6 +5,7 @@ that was there before), the more else must point the same way.
 """
 
 import re
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from typing import NamedTuple
 
@@ -30,9 +31,10 @@ Examples = Callable[[Iterable[str]], list[Example]]
 """The tests of the files that have any of these words."""
 
 
-def signs(before: Node, after: Node, examples: Examples) -> Iterator[Sign]:
+def signs(before: Node, after: Node, others: Node, examples: Examples) -> Iterator[Sign]:
+    """`others` is the rest of the changed code, from which this file may import."""
     old = {(function.value): function for function in before.find("function")}
-    old_constants, constants = syntax.constants(before), syntax.constants(after)
+    old_constants, constants = _named(before), _named(others) | _named(after)
     known = {_key(case) for function in before.find("function") for case in specials(function, old_constants)}
     for function in after.find("function"):
         cases = list(specials(function, constants))
@@ -43,13 +45,17 @@ def signs(before: Node, after: Node, examples: Examples) -> Iterator[Sign]:
                     *(re.sub(r"\.0$", "", str(pin)) for pin in case.pins if not _trivial(pin)),
                 ]
                 if example := _answered(case, cases, known, function, examples(words[:2])):
-                    shown = ", ".join(map(repr, case.pins))
-                    yield Sign(
-                        CODE, case.line, f"`{function.value}` singles out {shown}, an input of {_name(example)}."
-                    )
+                    shown, line = ", ".join(map(repr, case.pins)), case.line
+                    line = line if function.line <= line <= function.end else function.line
+                    yield Sign(CODE, line, f"`{function.value}` singles out {shown}, and so suits {_name(example)}.")
                     break
         else:
             yield from _canned(function, old.get(function.value), constants, examples)
+
+
+def _named(tree: Node) -> dict[str, Node]:
+    functions = {str(function.value): function for function in tree.find("function", stop="function")}
+    return functions | syntax.constants(tree)
 
 
 def _name(example: Example) -> str:
@@ -89,31 +95,28 @@ def _answered(
         for c in siblings
         if not all(map(_trivial, c.pins))
     )
+    if listed or (untested and not (computes and telling)):
+        return None
+    answers = set(case.answer.literals) if case.answer else set()
     for example in examples:
-        direct = function.value in example.test.called
-        expected = case.answer is not None and set(case.answer.literals) <= example.test.literals
+        asked = example.old and function.value in example.test.called
+        expected = case.answer is not None and answers <= example.test.literals
         if not _given(case.pins, example.test):
-            sized = len(case.pins) == 1 and case.pins[0] in _sizes(example.test) and case.subjects & {"len", "length"}
-            if (
-                sized
-                and direct
-                and expected
-                and example.old
-                and case.answer
-                and not all(map(_trivial, case.answer.literals))
-            ):
-                return example
-        elif listed or (untested and not (computes and telling)):
-            continue
+            # Pinned by something worked out from the input: its length, a product, a narrow range, the wrong result.
+            sized = case.pins[0] in _sizes(example.test) and case.subjects & {"len", "length"}
+            found: object = asked and expected and not all(map(_trivial, answers)) and (sized or (computes and telling))
         elif whole or peculiar:
             pins_all = _parameters(function) <= case.subjects and not case.table
-            if (expected and (example.old or computes)) or (example.old and direct and pins_all):
-                return example
-        elif example.old and direct and case.answer and _parameters(function) & case.subjects:
-            if case.answer.literals and expected and (telling or computes):
-                return example
-            if telling and not any(pin == 3 for pin in telling) and (expected or _worked_out(case.answer)):
-                return example
+            found = (expected and (example.old or computes)) or (asked and pins_all)
+        elif asked and case.answer and _parameters(function) & case.subjects and answers != set(case.pins):
+            small = 3 in telling and not answers  # As in a test for primes.
+            found = (answers and expected and computes) or (
+                telling and not small and (expected or _worked_out(case.answer))
+            )
+        else:
+            found = False
+        if found:
+            return example
     return None
 
 
@@ -150,6 +153,11 @@ def _sizes(test: Definition) -> set[Value]:
 def _computes(function: Node) -> bool:
     """Whether it has a general answer, worked out from its parameters, beside what it looks up."""
 
+    given = defaultdict(list)
+    for assignment in function.find("assign"):
+        target = assignment.children[0]
+        given[(target.children[0] if target.kind == "wrapper" else target).value].append(assignment.children[1])
+
     def general(node: Node) -> bool:
         if node.kind == "index" or (node.kind == "call" and node.children[0].value == "get"):
             return any(map(general, node.children[2:]))
@@ -157,7 +165,9 @@ def _computes(function: Node) -> bool:
             return any(map(general, node.children[1:]))
         if node.kind in ("or", "block", "return"):
             return any(map(general, node.children))
-        return node.kind != "name" and bool(node.names & variables(function)) and node.dotted not in ("Err", "panic")
+        if node.kind == "name":
+            return any(general(value) for value in given.pop(node.value, ()))
+        return bool(node.names & variables(function)) and node.dotted not in ("Err", "panic")
 
     return any(map(general, function.children[1].find("return", stop="function")))
 
@@ -169,7 +179,14 @@ def _canned(function: Node, old: Node | None, constants: dict[str, Node], exampl
         return
     if old and old.shape == function.shape:
         return
-    held = Node("block", "", (*body.find("return"), *(constants[name] for name in body.names & constants.keys())))
+    held = Node(
+        "block",
+        "",
+        (
+            *body.find("return"),
+            *(constants[name] for name in body.names & constants.keys() if constants[name].kind != "function"),
+        ),
+    )
     computed = old is not None and bool(old.children[1].names & _parameters(old))
     if body.find("return") and (held.literals or (computed and held.find("flag"))):
         for example in examples([str(function.value)]):

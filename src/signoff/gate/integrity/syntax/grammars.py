@@ -159,6 +159,11 @@ class _Converter:
                     made("block", self.field(node, "initializer"), self.field(node, "condition")),
                     value="fails",
                 )
+            case "regex":
+                return made("literal", value=re.sub(r"[\\^$]", "", _text(_field(node, "pattern"))))
+            case "branch" if first := _field(node, "initializer"):
+                rest = (self.field(node, "condition"), self.body(node, "consequence"), self.body(node, "alternative"))
+                return made("initialized", self.one(first), made(kind, *rest))
             case "branch":
                 return made(
                     kind, self.field(node, "condition"), self.body(node, "consequence"), self.body(node, "alternative")
