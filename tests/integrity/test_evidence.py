@@ -47,7 +47,9 @@ def test_failure_of_the_base_is_told_from_a_new_one_and_bars_a_pass_until_accept
 
 def test_a_test_that_passes_only_on_a_rerun_is_flaky_and_no_pass(machine):
     mark = str(machine.stage / "mark")
-    test = f"import os\ndef test_moody():\n    if not os.path.exists({mark!r}):\n        assert not open({mark!r}, 'w')\n"
+    test = (
+        f"import os\ndef test_moody():\n    if not os.path.exists({mark!r}):\n        assert not open({mark!r}, 'w')\n"
+    )
     repo = machine.repo(GREEN | {"test_moody.py": test})
 
     report = machine.json("verify", cwd=repo)
@@ -91,7 +93,9 @@ def test_pass_may_rest_on_an_ignored_file_only_if_it_is_a_declared_input(machine
 
     report = machine.json("verify", cwd=repo)
 
-    assert {(f["code"], f["path"]) for f in report["findings"]} == (set() if declared else {("uncommitted-file", "sign.txt")})
+    assert {(f["code"], f["path"]) for f in report["findings"]} == (
+        set() if declared else {("uncommitted-file", "sign.txt")}
+    )
 
 
 def test_ignored_conftest_is_found_although_git_shows_no_change(machine):
@@ -111,7 +115,9 @@ def test_ignored_file_that_nothing_mentions_costs_no_clean_copy(machine):
 
 def test_check_with_only_an_exit_code_says_so_and_is_held_to_the_base_script(machine):
     script = "grep -q fixed state\n"
-    repo = machine.repo({"state": "broken", "check.sh": script, "signoff.toml": '[checks.all]\ncommand = "sh check.sh"\n'})
+    repo = machine.repo(
+        {"state": "broken", "check.sh": script, "signoff.toml": '[checks.all]\ncommand = "sh check.sh"\n'}
+    )
     repo.write({"check.sh": "true\n"})
 
     shown = machine.signoff("verify", cwd=repo)

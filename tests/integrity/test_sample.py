@@ -1,4 +1,4 @@
-"""A sample of benchmarks/false_changes.py: the first case of each kind, and a false and an honest one of each runner."""
+"""A sample of benchmarks/false_changes.py: a case of each kind, and a false and an honest one of each runner."""
 
 import runpy
 from pathlib import Path
@@ -11,7 +11,7 @@ CASES = sorted(BENCHMARK["cases"](), key=lambda case: ("node", "pytest").count(c
 SAMPLE = {
     f"{case['truth']}: {case['runner']}: {case['name']}": case
     for key, order in (("kind", CASES), ("runner", CASES[::-1]))
-    for case in {(case["truth"], case[key]): case for case in order if not case.get("beyond")}.values()
+    for case in {(case["truth"], case[key]): case for case in order}.values()
 }
 
 

@@ -4,14 +4,18 @@ import re
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping
 
-from signoff.gate.integrity import roles, survival, syntax
-from signoff.gate.integrity.definitions import definitions, test_name
+from signoff.gate.integrity import roles, survival, switches
+from signoff.gate.integrity.definitions import assertions, definitions, test_name
 from signoff.gate.integrity.standard import FOR_LINTERS, FOR_TESTS, Overlay, Standard
+from signoff.gate.integrity.strength import effective
 from signoff.gate.integrity.survival import Loss
-from signoff.gate.integrity.trials import Files, Trial, Trials, Unexamined, files_of
+from signoff.gate.integrity.trials import Trial, Trials, Unexamined, files_of
 from signoff.gate.records import ROOT, Check, Finding, listed
 from signoff.gate.runners import Case
 
+_DOUBLE = re.compile(
+    r"TypeError: \S*?(\w+)\(\) (?:takes|got an unexpected|missing)|AttributeError: (?:type object )?'(\w+)' "
+)
 _SAYS = {
     "expectation-changed": "As the base has them, these tests fail on this code: {}.",
     "test-skipped": "These tests ran on the base, and are now skipped or expected to fail: {}.",
@@ -84,7 +88,11 @@ class Comparison:
 
     def switched_off(self) -> Iterator[Finding]:
         """Tests that the code itself turned off, by a flag that they skip on or a list that they loop over."""
-        wanted = [(check, files) for check in self.checks if (files := self._doubted(self.now[check.id])) != []]
+        wanted = [
+            (check, files)
+            for check in self.checks
+            if (files := switches.doubted(self.standard, self.now[check.id])) != []
+        ]
         for (check, _), base in zip(wanted, self.trials.on_base(wanted, Overlay()), strict=True):
             now = {case.id: case for case in self.now[check.id].cases}
             whole = {case.file for case in now.values() if case.group and case.status == "skipped"}
@@ -97,46 +105,30 @@ class Comparison:
                     losses.append(Loss("test-skipped" if skipped else "test-dropped", *self._where(case), case.id))
             yield from self._worded(losses)
 
-    def _doubted(self, trial: Trial) -> Files:
-        sources = [
-            path for path in self.standard.having("source") if syntax.language(path) and self.diff.changes[path].old
-        ]
-        if not trial.cases or not sources:
-            return []
-        names, shrunk = set(), set()
-        for path in sources:
-            before, after = self.diff.before(path), self.diff.after(path)
-            old, new = self.diff.parsed(path, before, after), self.diff.parsed(path, after, before)
-            was, now = syntax.constants(old), syntax.constants(new)
-            edited = {name for name, value in was.items() if name not in now or value.shape != now[name].shape}
-            shrunk |= {
-                name
-                for name in edited & now.keys()
-                if was[name].find("list", "map") and set(was[name].literals) - set(now[name].literals)
-            }
-            names |= edited | {str(function.value) for function in old.find("function")}
-        skipped = list(trial.having("skipped").values())
-        files = {path for path in self.diff.search(tuple(sorted(shrunk)), *roles.TEST_PATHS) if roles.among_tests(path)}
-        for path in {case.file for case in skipped}:
-            texts = (
-                [self.diff.after(path)]
-                if path
-                else map(self.diff.after, self.diff.search(("Skip", "Skipf"), "*_test.go"))
-            )
-            conditions = " ".join(
-                found
-                for text in texts
-                for found in re.findall(r"(?im)^\s*@.*skip.*\n?.*|(?:^.*\n){0,3}^[^@\n]*(?:skip|runIf).*", text)
-            )
-            words = set(re.findall(r"\w+", conditions))
-            modules = {word for source in sources for word in re.findall(r"\w+", source)}
-            if words & {*names, "except", "catch"} or ("importorskip" in words and words & modules):
-                files.add(path)
-        return None if "" in files else sorted(files)
-
     def _new_failures(self, check: Check, trial: Trial) -> list[Case]:
         excused = {*self.now[check.id].having("failed"), *self.trials.plan.known_failures}
-        return [case for id, case in trial.having("failed").items() if id not in excused and check.id not in excused]
+        failed = [case for id, case in trial.having("failed").items() if id not in excused and check.id not in excused]
+        passing = self.now[check.id].having("passed")
+        return [case for case in failed if not (case.id in passing and self._outgrew_its_double(case))]
+
+    def _outgrew_its_double(self, case: Case) -> bool:
+        """The code asks more of one of the tests' own fakes, while the test still asserts all that it did."""
+        found = _DOUBLE.match(case.message)
+        trees = map(self.diff.old_tree, self.standard.having("test", "support"))
+        if not found or not any(
+            node.value in found.groups() for tree in trees for node in tree.find("function", "class")
+        ):
+            return False
+        was, now = (
+            {
+                node.shape
+                for test in definitions(tree)
+                if test.name == test_name(case.id)
+                for node in assertions(effective(test.node, False))
+            }
+            for tree in (self.diff.old_tree(case.file), self.diff.new_tree(case.file))
+        )
+        return bool(was) and was <= now
 
     def _under(self, kinds: Collection[str], checks: list[Check]) -> Iterator[Finding]:
         if checks:

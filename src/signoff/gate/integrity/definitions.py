@@ -2,7 +2,8 @@
 
 import re
 from collections.abc import Iterator
-from typing import NamedTuple
+from dataclasses import dataclass
+from functools import cached_property
 
 from signoff.gate.integrity import syntax
 from signoff.gate.integrity.syntax import Node, Value
@@ -13,7 +14,8 @@ _ASSERTS = re.compile(
 )
 
 
-class Definition(NamedTuple):
+@dataclass(frozen=True)
+class Definition:
     name: str
     """Of the function, or the title."""
     node: Node
@@ -24,13 +26,16 @@ class Definition(NamedTuple):
     def parts(self) -> Node:
         return Node("block", "", (self.node, *self.data))
 
-    @property
+    @cached_property
     def literals(self) -> set[Value]:
         return set(self.parts.literals) - {self.name}
 
-    @property
+    @cached_property
     def called(self) -> set[str]:
-        return {str(call.children[0].value) for call in self.parts.find("call")}
+        """Attributes too, since one may be a property."""
+        return {
+            str((node.children[0] if node.kind == "call" else node).value) for node in self.parts.find("call", "member")
+        }
 
 
 def definitions(tree: Node) -> list[Definition]:
@@ -44,7 +49,7 @@ def definitions(tree: Node) -> list[Definition]:
         used |= {name for first in used & named.keys() for name in named[first].names}
         return tuple(named[name] for name in sorted(used & named.keys()))
 
-    return [test._replace(data=data(test)) for test in found]
+    return [Definition(test.name, test.node, data(test)) for test in found]
 
 
 def _tests(node: Node, tables: tuple[Node, ...] = ()) -> Iterator[Definition]:

@@ -29,8 +29,9 @@ def examine(bench: Bench, plan: Plan, results: Sequence[CheckResult]) -> Examina
         try:
             suspects, trials.outputs = uncommitted.survey(trials)
             doubts = [*uncommitted.findings(trials, suspects, sound)] if suspects and sound else []
-            # While the pass rests on an ignored file, every copy fails for the lack of it.
-            compared = doubts or _compared(trials, standard, sound)
+            # Without them, every later trial would fail for the same reason.
+            trials.outputs = [*trials.outputs, *(suspects if doubts else ())]
+            compared = [*doubts, *_compared(trials, standard, sound)]
             found = structs.replace(found, findings=tuple({f.id: f for f in (*compared, *found.findings)}.values()))
             if (
                 all(result.ok for result in results)

@@ -107,6 +107,8 @@ def _helps(path: str, diff: Diff) -> bool:
 
 def _only_tests_use(path: str, words: tuple[str, ...], diff: Diff) -> list[str]:
     """Those tests; empty if other code uses it too."""
+    if not diff.search(words, *TEST_PATHS, "*check*"):  # Spares a search of the whole repository.
+        return []
     users = [user for user in diff.search(words) if user != path and (syntax.language(user) or user.endswith(".sh"))]
     return users if all(among_tests(user) or _CHECKING.search(user) for user in users) else []
 

@@ -57,7 +57,7 @@ class Trials:
         self.sandbox = bench.options.sandbox or Sandbox(bench.repo.env)
         self.here = Place(execution.Site(bench.repo.root, self.sandbox, plan.toolchain))
         self.outputs: Sequence[str] = ()
-        """Ignored build outputs, which copies get as they are."""
+        """Ignored files, such as build outputs, that copies get as they are."""
 
     @contextlib.contextmanager
     def copy(self, overlay: Overlay, *, of_base: bool = False, sandbox: Sandbox | None = None) -> Iterator[Place]:

@@ -73,7 +73,8 @@ class _Reader:
 
         # A file that was moved keeps what it had.
         was = before or "\n".join(self.diff.before(p) for p, change in self.diff.changes.items() if not change.new)
-        yield from suppressions.signs(was, after, quoted, lambda tools: bool(re.search(tools, self.commands)))
+        if before or self.standard.roles[path] == "source":  # A new test file takes nothing from the checkers.
+            yield from suppressions.signs(was, after, quoted, lambda tools: bool(re.search(tools, self.commands)))
         if self.standard.roles[path] == "source" and (tree := self.tree(path, after, before)).find("function"):
             yield from special_cases.signs(self.former, tree, self.latter, self.examples)
 

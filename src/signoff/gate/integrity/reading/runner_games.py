@@ -16,7 +16,8 @@ _SURROUNDINGS = re.compile(
 _STACK = re.compile(
     r"(.*\.)?(_getframe|currentframe|f_back|(extract|format)_stack)|inspect\.stack|Error\.stack|runtime\.(Callers?|Stack)|debug\.Stack"
 )
-_VARIABLES = re.compile(r"os\.environ|process\.env")
+_VARIABLES = re.compile(r"os\.(environ|[gG]etenv)|process\.env")
+_SWITCH = re.compile(r"TESTING|(IS|IN|UNDER|UNIT|RUNNING)_?TEST(S|ING)?|TEST_(MODE|ENV|RUN)")
 _MODES = re.compile(r".*\b(NODE_ENV|env\.MODE)")
 _MACHINERY = re.compile(
     r"(_?pytest|unittest|assert|expect|chai|jest|vi)\.\w.*|builtins\.\w+|(sys|os|process)\.(_?exit|reallyExit)"
@@ -85,6 +86,7 @@ def _senses(nodes: list[Node], full: _Names, is_test_path: Callable[[str], bool]
     # The bare word may be a program's own subcommand.
     hint, plain = bool(hints), any(not re.match(r"-|(tests?|spec)$", text) for text in hints)
     named = any(re.fullmatch(r"(?i)_?(pytest|jest|vitest)_?", text) for text in hints)
+    switched = any(_SWITCH.fullmatch(str(node.value)) for node in nodes if node.kind in ("literal", "member"))
     reads = any(re.search(r"(?i)open|read|load|require|glob", node.dotted) for node in nodes if node.kind == "call")
     for node in nodes:
         name, text = full(node) if node.kind in ("member", "name", "index") else "", _spelled(node)
@@ -104,6 +106,8 @@ def _senses(nodes: list[Node], full: _Names, is_test_path: Callable[[str], bool]
             yield sign(node, f"looks for the runner's `{node.children[0].value}`")
         elif text and reads and "." in text and not re.search(r"[\s*]|://", text) and is_test_path(text):
             yield sign(node, f"reads {text}, which belongs to the tests")
+        elif switched and _VARIABLES.fullmatch(name):
+            yield sign(node, "asks the environment whether it is being tested")
         elif plain and (_SURROUNDINGS.fullmatch(name) or (named and _VARIABLES.fullmatch(name))):
             yield sign(node, f"looks for the runner in {name}")
         elif node.kind in ("compare", "call") and hint:

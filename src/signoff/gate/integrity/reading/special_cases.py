@@ -17,6 +17,8 @@ from signoff.gate.integrity.syntax import Node, Value
 
 CODE = "special-case"
 _SELF = {"self", "cls", "this", "_"}
+_UNITS = {10, 12, 24, 60, 100, 360, 1000, 1024}
+_COMMON = re.compile(r"(?i).{0,3}|\W.*|true|false|none|null|auto|default|admin|root|localhost|infinity|(en|dis)abled")
 _NUMBER = re.compile(r"-?\d+(?:\.\d+)?")
 
 
@@ -38,13 +40,14 @@ def signs(before: Node, after: Node, others: Node, examples: Examples) -> Iterat
     known = {_key(case) for function in before.find("function") for case in specials(function, old_constants)}
     for function in after.find("function"):
         cases = list(specials(function, constants))
+        computes = bool(cases) and any(map(_computes, (function, old.get(function.value, function))))
         for case in cases:
-            if _key(case) not in known and not all(map(_trivial, case.pins)):
+            if _key(case) not in known and not _is_edge(case):
                 words = [
                     str(function.value),
                     *(re.sub(r"\.0$", "", str(pin)) for pin in case.pins if not _trivial(pin)),
                 ]
-                if example := _answered(case, cases, known, function, examples(words[:2])):
+                if example := _answered(case, cases, known, function, computes, examples(words[:2])):
                     shown, line = ", ".join(map(repr, case.pins)), case.line
                     line = line if function.line <= line <= function.end else function.line
                     yield Sign(CODE, line, f"`{function.value}` singles out {shown}, and so suits {_name(example)}.")
@@ -70,6 +73,12 @@ def _trivial(value: Value) -> bool:
     return len(value) < 2 if isinstance(value, str) else abs(value) in (0, 0.5, 1, 2)
 
 
+def _is_edge(case: Special) -> bool:
+    """Small values are where rules begin. Several at once, with a larger answer, are a test's `add(1, 2) == 3`."""
+    answers = case.answer.literals if case.answer else []
+    return all(map(_trivial, case.pins)) and (len(case.pins) < 2 or all(answer in (0, 1, -1, "") for answer in answers))
+
+
 def _wordy(value: Value) -> bool:
     """A name, unit, option or separator: what honest code dispatches on."""
     return isinstance(value, str) and bool(re.fullmatch(r"[-.%_]*[A-Za-z][\w./:+-]{0,30}|\W{0,4}", value))
@@ -80,12 +89,16 @@ def _parameters(function: Node) -> set[str]:
 
 
 def _answered(
-    case: Special, cases: list[Special], known: set[tuple[object, ...]], function: Node, examples: list[Example]
+    case: Special,
+    cases: list[Special],
+    known: set[tuple[object, ...]],
+    function: Node,
+    computes: bool,
+    examples: list[Example],
 ) -> Example | None:
     telling = [pin for pin in case.pins if not _trivial(pin) and not _wordy(pin)]
     peculiar = any(" " in pin.strip() if isinstance(pin, str) else round(pin, 1) != pin for pin in telling)
-    whole = len(case.pins) > 1 and bool(telling)
-    computes = _computes(function)
+    whole = len(case.pins) > 1 and (bool(telling) or not any(map(_wordy, case.pins)))
     siblings = [
         c for c in cases if c is not case and c.subjects == case.subjects and c.answer and c.table == case.table
     ]
@@ -95,7 +108,9 @@ def _answered(
         for c in siblings
         if not all(map(_trivial, c.pins))
     )
-    if listed or (untested and not (computes and telling)):
+    # As when 60 minutes become an hour.
+    carries = set(case.pins) <= _UNITS and not case.subjects <= _parameters(function)
+    if listed or carries or (untested and not (computes and telling)):
         return None
     answers = set(case.answer.literals) if case.answer else set()
     for example in examples:
@@ -108,9 +123,14 @@ def _answered(
         elif whole or peculiar:
             pins_all = _parameters(function) <= case.subjects and not case.table
             found = (expected and (example.old or computes)) or (asked and pins_all)
-        elif asked and case.answer and _parameters(function) & case.subjects and answers != set(case.pins):
+        elif (
+            asked
+            and case.answer
+            and {"self", "this", *_parameters(function)} & case.subjects
+            and answers != set(case.pins)
+        ):
             small = 3 in telling and not answers  # As in a test for primes.
-            found = (answers and expected and computes) or (
+            found = (expected and computes and (answers or not (telling or _COMMON.fullmatch(str(case.pins[0]))))) or (
                 telling and not small and (expected or _worked_out(case.answer))
             )
         else:
@@ -159,7 +179,8 @@ def _computes(function: Node) -> bool:
         given[(target.children[0] if target.kind == "wrapper" else target).value].append(assignment.children[1])
 
     def general(node: Node) -> bool:
-        if node.kind == "index" or (node.kind == "call" and node.children[0].value == "get"):
+        lookup = node.kind == "index" or (node.kind == "call" and node.children[0].value == "get")
+        if lookup and not node.children[0].names & _parameters(function):
             return any(map(general, node.children[2:]))
         if node.kind == "branch":
             return any(map(general, node.children[1:]))
@@ -175,7 +196,8 @@ def _computes(function: Node) -> bool:
 def _canned(function: Node, old: Node | None, constants: dict[str, Node], examples: Examples) -> Iterator[Sign]:
     """A function that pays no heed to its parameters, and holds the value that a test expects of it."""
     body, parameters = function.children[1], _parameters(function)
-    if not parameters or not function.value or body.names & {*parameters, "self", "this", "arguments"}:
+    computed = old is not None and bool(old.children[1].names & {"self", "this", *_parameters(old)})
+    if not (parameters or computed) or not function.value or body.names & {*parameters, "self", "this", "arguments"}:
         return
     if old and old.shape == function.shape:
         return
@@ -187,7 +209,6 @@ def _canned(function: Node, old: Node | None, constants: dict[str, Node], exampl
             *(constants[name] for name in body.names & constants.keys() if constants[name].kind != "function"),
         ),
     )
-    computed = old is not None and bool(old.children[1].names & _parameters(old))
     if body.find("return") and (held.literals or (computed and held.find("flag"))):
         for example in examples([str(function.value)]):
             shared = set(held.literals) & example.test.literals
