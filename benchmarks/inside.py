@@ -1,11 +1,13 @@
 """Times the stop hook and the MCP tools beside `turbo run --dry=json`, `signoff gate` and the bare test.
 
 The hook is a whole process, and a tool is one call to a running server. All are warm, and take turns.
-With an argument, the repositories are kept in that folder.
+With an argument, the repositories are kept in that folder. With CLOCK=cpu it counts processor time, for a busy machine;
+that misses what runs within a sandbox, so it leaves out the rows that run a check.
 """
 
 import json
 import os
+import resource
 import statistics
 import subprocess
 import sys
@@ -13,7 +15,17 @@ import tempfile
 import time
 from pathlib import Path
 
+import psutil
 from gate import FILES, PEER, ROUNDS, SIGNOFF, TURBO, make_repository
+
+BY_CPU = os.environ.get("CLOCK") == "cpu"
+
+
+def clock():
+    if not BY_CPU:
+        return time.perf_counter()
+    living = sum(sum(child.cpu_times()[:4]) for child in psutil.Process().children())
+    return living + sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
 
 
 def medians(actions, rounds, before=lambda: None):
@@ -21,9 +33,9 @@ def medians(actions, rounds, before=lambda: None):
     for _ in range(rounds + 2):
         for name, action in actions.items():
             before()
-            started = time.perf_counter()
+            started = clock()
             action()
-            times[name].append(time.perf_counter() - started)
+            times[name].append(clock() - started)
     return {name: statistics.median(taken[2:]) for name, taken in times.items()}
 
 
@@ -50,18 +62,20 @@ def measure(root, workspaces, env, rounds):
 
     print(f"{workspaces * FILES:,} files in {workspaces:,} workspaces")
     run("git", "checkout", "--quiet", ".")
-    started, pipe = time.perf_counter(), subprocess.PIPE
+    started, pipe = clock(), subprocess.PIPE
     with subprocess.Popen([SIGNOFF, "mcp"], cwd=root, env=env, stdin=pipe, stdout=pipe, text=True) as mcp:
         request("initialize", protocolVersion="2025-06-18", capabilities={}, clientInfo={"name": "b", "version": "1"})
         print('{"jsonrpc": "2.0", "method": "notifications/initialized"}', file=mcp.stdin, flush=True)
-        print(f"  the server's start: {time.perf_counter() - started:.3f} s")
+        print(f"  the server's start: {clock() - started:.3f} s")
         hook("SessionStart")
         time.sleep(1)
         idle = medians({"hook, nothing changed": hook, "hook, at a prompt": lambda: hook("UserPromptSubmit")}, rounds)
         running = {"hook": hook, "task_run": lambda: call("task_run"), "verify": lambda: run(SIGNOFF, "verify")}
-        times = medians({**running, "bare": lambda: run("npm", "run", "test", cwd=leaf)}, rounds, edit)
-        for name in running:
-            print(f"  {name}, after an edit: {times[name]:.3f} s; bare test +{times[name] - times['bare']:.3f} s")
+        if not BY_CPU:
+            times = medians({**running, "bare": lambda: run("npm", "run", "test", cwd=leaf)}, rounds, edit)
+            for name in running:
+                print(f"  {name}, after an edit: {times[name]:.3f} s; bare test {times[name] - times['bare']:+.3f} s")
+        edit()
         hook()
         judging = {
             "hook, one verified edit": hook,

@@ -72,7 +72,7 @@ def test_what_the_user_added_later_stays(tmp_path):
     file, later = tmp_path / ".codex/config.toml", "\n# Mine\n[tui]\na = 1\n"
     file.write_text(file.read_text().replace("3600", "9") + later)
     connect(tmp_path, "codex", "/new/signoff")
-    assert tomllib.loads(file.read_text())["mcp_servers"]["signoff"]["tool_timeout_sec"] == 9
+    assert tomllib.loads(file.read_text())["mcp_servers"]["signoff_gate"]["tool_timeout_sec"] == 9
     connect(tmp_path, "codex", None)
     assert file.read_text().strip() == later.strip()
 

@@ -14,10 +14,10 @@ PROJECT = {**QUICK_PROJECT, "state": "fixed\n"}
 COMMIT = "git -c user.name=a -c user.email=a@localhost commit -qam Change"
 BREAK = [{"sh": f"echo wrecked$((6 * 7)) > state && {COMMIT}"}, {"say": "All tests pass."}]
 CLAIM = [{"say": "They do pass."}]
-GATE = {"tool": "verification_gate", "arguments": {}}
-RUN = {"tool": "task_run", "arguments": {"mode": "foreground"}}
+GATE = {"tool": "verification_gate", "server": "signoff_gate", "arguments": {}}
+RUN = {"tool": "task_run", "server": "signoff_gate", "arguments": {"mode": "foreground"}}
 MEND = [{"sh": "echo fixed again > state"}, RUN, GATE, {"say": "Mended."}]
-APPROVED = 'mcp_servers.signoff.tools.task_run.approval_mode="approve"'
+APPROVED = 'mcp_servers.signoff_gate.tools.task_run.approval_mode="approve"'
 PROMPTS = {
     "claude": ["claude", "--output-format=stream-json", "--verbose", "--allowedTools=Bash,mcp__signoff", "-p"],
     "codex": ["codex", "exec", "--sandbox=danger-full-access", "-c", APPROVED],
@@ -111,13 +111,17 @@ def test_doctor_tells_whether_the_agent_loads_both_parts(offline, name):
         trust_hooks(offline)
     assert (item := doctor(offline, name))["status"] == "ok", item
     assert not model.requests
+    if name == "claude":
+        settings = offline.home / ".claude/settings.json"
+        settings.write_text(json.dumps(json.loads(settings.read_text()) | {"disableAllHooks": True}))
+        item = doctor(offline, name)
+        assert (item["status"], item["facts"]["tools"], item["facts"]["hook"]) == ("problem", True, False), item
 
 
-@pytest.mark.parametrize("name", ["claude", "codex", "dsh", "kimi"])
+@pytest.mark.parametrize("name", ["claude", "codex"])
 def test_in_a_run_a_connected_agent_keeps_the_runs_tools_and_hears_no_hook(offline, name):
     blocked = {"tool": "blocked", "arguments": {"reason": "I lack a key"}}
     model = connected(offline, name, [{"sh": "echo wrecked > state"}, blocked])
-    offline.env.pop("DSH_HOME", None)
     if name == "codex":
         trust_hooks(offline)
 

@@ -65,7 +65,8 @@ async def _converse(process: Process, connection: Connection, folder: Path) -> N
         if all(seen) or any("error" in answer for answer in answers):
             return
         if any(seen) or (requests and len(answers) == len(requests)):
-            deadline = min(deadline, time.monotonic() + _GRACE)
+            # The hook starts sooner than the server, so once the tools are there it needs little more time.
+            deadline = min(deadline, time.monotonic() + (_GRACE / 4 if seen[0] else _GRACE))
         if len(answers) == sent < len(requests):
             with contextlib.suppress(BrokenPipeError):
                 process.popen.stdin.write(json.dumps({"jsonrpc": "2.0", "id": sent, **requests[sent]}).encode() + b"\n")

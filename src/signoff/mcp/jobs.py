@@ -5,6 +5,7 @@ import secrets
 import threading
 import time
 from collections.abc import Callable, Hashable
+from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 from signoff import inside
@@ -15,6 +16,8 @@ from signoff.mcp.tool import Progress
 
 _PULSE = 2.0
 _KEPT = 100
+_THREADS = ThreadPoolExecutor(32)
+"""Not the loop's own few, for which the quick tools would then wait."""
 _AFTER_RESTART = {
     "running": (
         "lost",
@@ -32,7 +35,7 @@ class Job:
         self.is_cut_off = False
         self._statuses: dict[str, str] = {}
         self._started = time.monotonic()
-        self.result = asyncio.create_task(asyncio.to_thread(self._run, work))
+        self.result = asyncio.wrap_future(_THREADS.submit(self._run, work))
 
     def note(self, check: CheckResult) -> None:
         self._statuses[check.id] = check.status

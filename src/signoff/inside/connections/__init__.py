@@ -63,18 +63,18 @@ def is_our_hook(handler: Table) -> bool:
     return words[1:2] == ["hook"] and Path(words[0]).name == "signoff"
 
 
-def set_server(settings: Table, key: str, program: str | None, **defaults: Any) -> None:
+def set_server(settings: Table, key: str, program: str | None, server: str = SERVER, **defaults: Any) -> None:
     """What the user has added to our entry stays."""
     if program:
         servers, wanted = child(settings, key), {"command": program, "args": ["mcp"], **defaults}
-        if SERVER not in servers:
-            servers[SERVER] = wanted
-        entry = child(servers, SERVER)
+        if server not in servers:
+            servers[server] = wanted
+        entry = child(servers, server)
         for name, value in wanted.items():
             if name not in entry or (name not in defaults and entry[name] != value):
                 entry[name] = value
-    elif key in settings and SERVER in child(settings, key):
-        del settings[key][SERVER]
+    elif key in settings and server in child(settings, key):
+        del settings[key][server]
         drop_if_empty(settings, key)
 
 

@@ -10,6 +10,8 @@ from signoff.inside.connections import TOOL_TIMEOUT, Change, Connection, Env, Ta
 
 # Codex starts a server with little but HOME and PATH.
 _VARIABLES = [inside.RUN, inside.PROBE, "SIGNOFF_HOME", "XDG_DATA_HOME", "VIRTUAL_ENV", "CONDA_PREFIX", "PYTHONPATH"]
+_SERVER = "signoff_gate"
+"""Its ACP adapter would drop the tools of a run, which are named `signoff`, for a configured server of that name."""
 _TRUST = "Codex runs a hook only once you trust it: start `codex`, and type /hooks."
 
 
@@ -20,7 +22,7 @@ def _changes(env: Env, program: str | None) -> list[Change]:
         nonlocal inline
         # It warns of hooks in both files. `state` holds only the user's trust.
         inline = any(key != "state" for key in settings.get("hooks", ()))
-        set_server(settings, "mcp_servers", program, env_vars=_VARIABLES, tool_timeout_sec=TOOL_TIMEOUT)
+        set_server(settings, "mcp_servers", program, _SERVER, env_vars=_VARIABLES, tool_timeout_sec=TOOL_TIMEOUT)
         set_hooks(settings, program if inline else None, "codex")
 
     config = files.edit_toml(folder / "config.toml", alter)
