@@ -33,12 +33,14 @@ def unavailable(reason):
 
 
 class OfflineMachine(Machine):
-    def __init__(self, folder: Path):
+    def __init__(self, folder: Path, within: "OfflineMachine | None" = None):
+        """`within` lends its user namespace, so that a cable can join the two networks."""
         if not (shutil.which("unshare") and shutil.which("nsenter")):
             unavailable("real agents run only in a network namespace, which needs `unshare` and `nsenter`")
         super().__init__(folder)
         self._lifeline, theirs = socket.socketpair()
         isolated = ["unshare", "--user", "--map-current-user", "--keep-caps", "--net"]
+        isolated = [*within.enter, "unshare", "--net"] if within else isolated
         with theirs:
             self._holder = subprocess.Popen([*isolated, sys.executable, "-ISc", _HOLDER], stdin=theirs)
         if not (listeners := socket.recv_fds(self._lifeline, 1, 1)[1]):
@@ -46,6 +48,7 @@ class OfflineMachine(Machine):
         self.server = ModelServer(socket.socket(fileno=listeners[0]))
         self.enter = [shutil.which("nsenter"), f"--target={self._holder.pid}", "-U", "-n", "--preserve-credentials"]
         """The prefix that runs a command in the namespace."""
+        self.namespace = str(self._holder.pid)
         self.programs = folder / "bin"
         self.programs.mkdir()
         self.env["PATH"] = os.pathsep.join([str(self.programs), str(TOOLS / "node/bin"), self.env["PATH"]])

@@ -23,6 +23,8 @@ COMMANDS = {
     "connect": "connect",
     "doctor": "doctor",
     **dict.fromkeys(("serve", "hub"), "hub"),
+    **dict.fromkeys(("token", "worker"), "joining"),
+    **dict.fromkeys(("agents", "workspaces"), "fleet"),
 }
 """Each command, and the module here that has a function of its name."""
 _LOOKING = ("gate", "verify", "hook")

@@ -20,6 +20,8 @@ from signoff.hub import client
 def apply(name: str, force: bool, version: int | None, as_json: bool) -> int:
     """Bring a run's result into your checkout, as uncommitted changes."""
     run = client.show(name)
+    if run.machine:
+        raise SignoffError(f"Run {run.id} did not start in a checkout. Its work is in {run.checkout} on {run.machine}.")
     result = run.ref if force else run.delivered
     if version:
         if version > len(run.versions) or run.status == "running":

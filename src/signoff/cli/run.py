@@ -14,14 +14,15 @@ from signoff import git, models, sandbox
 from signoff.agents import catalog
 from signoff.answers import goal as goals
 from signoff.answers.plan import Iterating
-from signoff.cli import options, output, planning, progress, summary
+from signoff.cli import fleet, options, output, planning, progress, summary
 from signoff.config import project, toml, user
 from signoff.config.roles import Role
 from signoff.errors import SignoffError
-from signoff.hub import client
+from signoff.hub import aiming, client
 from signoff.plans.records import LEAD, Spec
 from signoff.plans.reviewing import HUMAN, NONE, PASTE
 from signoff.plans.view import RunView
+from signoff.worker.offers import ANY_SANDBOX
 
 no_sandbox_option = click.option("--no-sandbox", is_flag=True, help="Give the agent and the checks your own rights.")
 
@@ -42,6 +43,8 @@ no_sandbox_option = click.option("--no-sandbox", is_flag=True, help="Give the ag
 @click.option("--team-quorum", type=options.QUORUM, default="all", help="How many teammates' reports make a quorum.")
 @click.option("--scouts-first", is_flag=True, help="In a team, nobody writes until the scouts' quorum is met.")
 @options.budget
+@fleet.where_options
+@click.option("--question", is_flag=True, help="GOAL asks for an answer: nothing is changed, and no check runs.")
 @click.option("--iterations", type=click.IntRange(1, 10), help="How many versions to make.")
 @click.option("--final-acceptance", metavar="TEXT", help="What you will look for at the end.")
 @click.option("--auto-decision", is_flag=True, help="Go on to the next version without asking.")
@@ -96,23 +99,29 @@ def run(
 
 def start(folder: Path, goal: str, agent: str | None, no_sandbox: bool, **fields: Any) -> RunView:
     """`fields` are those of `Spec`."""
-    checkout, settings = git.find(folder), user.load()
-    cards = _project_roles(checkout) | settings.roles
+    wanted = aiming.Wanted(fields.pop("on", ()), fields.pop("workspace", None), fields.pop("repo", None))
+    aim, settings = aiming.aim(folder, goal, wanted, fleet.settle_tie), user.load()
+    cards = (_project_roles(aim.checkout) if aim.checkout else {}) | settings.roles
     card = cards.get(fields.get("role") or (LEAD if fields.get("team") else "builder"))
-    chosen = _choose(agent or (card.agent if card else None), settings)
-    backend = sandbox.NONE if no_sandbox else sandbox.choose(settings.sandbox)
-    spec = Spec(goal, str(checkout.root), chosen.name, backend, **fields)
+    agent = agent or (card.agent if card else None)
+    if elsewhere := aim.agent_elsewhere(agent or settings.agent):
+        chosen, backend = catalog.Agent(elsewhere, elsewhere, ()), ANY_SANDBOX
+    else:
+        chosen, backend = _choose(agent, settings), None
+    backend = sandbox.NONE if no_sandbox else backend or sandbox.choose(settings.sandbox)
+    spec = Spec(goal, aim.name, chosen.name, backend, where=aim.where, **fields)
     spec = spec.but(
         reviewers=spec.reviewers or settings.run.reviewers,
         planner=spec.planner or settings.run.planner,
-        installed=installed(settings),
+        installed=aim.agents,
         roles=cards,
         team=spec.team or spec.scouts_first,
         **{name: getattr(settings.run, name) for name in ("attempts", "rounds", "parallel", "limit_wait")},
     )
-    _check(spec, settings, checkout)
+    _check(spec, settings, aim)
     started = client.start(spec)
-    output.line(f"Run {started.id}: {chosen.title}, {'with no sandbox' if no_sandbox else f'in {backend}'}", err=True)
+    place = "with no sandbox" if no_sandbox else "in its machine's sandbox" if elsewhere else f"in {backend}"
+    output.line(f"Run {started.id}: {chosen.title}, {place}" + f", on {aim.name}" * (not aim.checkout), err=True)
     return started
 
 
@@ -126,9 +135,9 @@ def _project_roles(checkout: git.Repository) -> dict[str, Role]:
     return toml.parse(file.read_bytes(), project.Project, project.FILE).roles if file.is_file() else {}
 
 
-def _check(spec: Spec, settings: user.Settings, checkout: git.Repository) -> None:
+def _check(spec: Spec, settings: user.Settings, aim: aiming.Aim) -> None:
     """Refuses now what would otherwise fail hours into the run."""
-    agents = [*catalog.configured(settings), catalog.DEMO.name]
+    agents = [*dict.fromkeys([*catalog.configured(settings), *aim.elsewhere]), catalog.DEMO.name]
     for name in filter(None, [*(name for name in spec.reviewers if name not in (PASTE, HUMAN, NONE)), spec.planner]):
         if models.find(name, settings):
             models.require_libraries()
@@ -139,13 +148,13 @@ def _check(spec: Spec, settings: user.Settings, checkout: git.Repository) -> Non
             )
     if spec.quorum != 1 and NONE in spec.reviewers:
         raise SignoffError("--quorum asks for reviewers, but the reviewer is `none`.")
-    planning.check_agents(spec.steps or (), settings)
+    planning.check_agents([step for step in spec.steps or () if step.agent not in aim.elsewhere], settings)
     if settings.notify.urls and not find_spec("apprise"):
         raise SignoffError("[notify] urls in config.toml needs an extra: pip install 'signoff[notify]'")
-    if spec.pull_request:
+    if spec.pull_request and aim.checkout:
         from signoff.worker import pull_request
 
-        pull_request.remote(checkout)
+        pull_request.remote(aim.checkout)
         if not shutil.which("gh"):
             raise SignoffError("--pr needs GitHub's `gh` on the PATH.")
 

@@ -52,8 +52,10 @@ def acknowledge(run: RunView, as_json: bool, text: str) -> int:
 def _rows(run: RunView) -> Iterator[tuple[str, list[str]]]:
     attempts = sum(step.attempts for step in run.steps)
     yield "run", [f"{run.id}: {run.agent}, {attempts} attempt{'s' * (attempts != 1)}, sandbox {run.sandbox}"]
+    yield "machines", [", ".join(run.machines)] * bool(run.machines)
     if run.branch:
-        yield "branch", [run.branch + " (its first commit is your uncommitted work)" * run.uncommitted]
+        there = f" on {run.machine}" * bool(run.machine)
+        yield "branch", [run.branch + there + " (its first commit is your uncommitted work)" * run.uncommitted]
     yield "request", [run.pull_request] if run.pull_request else []
     yield "draft", [f"{step.id}: {step.title}" for step in run.draft or ()]
     steps = (*run.steps, *run.final)

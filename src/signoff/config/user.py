@@ -84,6 +84,8 @@ class HookSettings(Table, frozen=True):
 class HubSettings(Table, frozen=True):
     idle: Seconds = 600
     """How long a background hub stays with nothing to do."""
+    lease: Seconds = 300
+    """How long a worker may be out of reach before its jobs go to others."""
 
 
 class TitleSettings(Table, frozen=True):

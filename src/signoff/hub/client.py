@@ -8,7 +8,7 @@ import signal
 import time
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, Literal, TypeVar
 from urllib.parse import quote
 
 import msgspec
@@ -17,16 +17,17 @@ from signoff import __version__
 from signoff.config.home import home
 from signoff.conversations.events import Event
 from signoff.errors import SignoffError
+from signoff.hub import setup
 from signoff.plans.inputs import Command
 from signoff.plans.records import Spec
+from signoff.plans.scheduling import Machine
 from signoff.plans.view import RunView
 from signoff.processes import daemons
-from signoff.sandbox import variables
 from signoff.worker import address
-from signoff.worker.address import Address
+from signoff.worker.address import Address, Endpoint
 
 T = TypeVar("T")
-_TIMEOUT = 60
+_TIMEOUT, _PROBE_TIMEOUT = 60, 240
 _STARTS = 2
 _BROKEN = (OSError, http.client.HTTPException)
 
@@ -41,6 +42,42 @@ class Update(msgspec.Struct):
     events: list[Entry]
     position: int
     run: RunView | None
+
+
+class MachineView(msgspec.Struct):
+    name: str
+    local: bool
+    available: bool
+    agents: tuple[str, ...]
+    unusable: dict[str, str]
+    roots: tuple[str, ...]
+    repositories: tuple[str, ...]
+    load: int
+    slots: int | None
+
+
+class Catalogue(msgspec.Struct):
+    here: str
+    """The caller's machine."""
+    machines: list[Machine]
+
+    def rows(self) -> list[MachineView]:
+        """Without the other hubs' machines, which take only their own runs."""
+        return [
+            MachineView(
+                name=machine.name,
+                local=machine.own,
+                available=machine.presence == "connected",
+                agents=machine.offer.agents,
+                unusable=machine.offer.unusable,
+                roots=() if machine.own else machine.offer.roots,
+                repositories=tuple(workspace.path for workspace in machine.offer.workspaces),
+                load=machine.load,
+                slots=machine.offer.slots,
+            )
+            for machine in self.machines
+            if machine.name == self.here or not machine.own
+        ]
 
 
 def start(spec: Spec) -> RunView:
@@ -61,6 +98,17 @@ def recent(limit: int = 50) -> list[RunView]:
 
 def trace(run: str) -> list[dict[str, Any]]:
     return _call(f"{_path(run)}/trace", dict[str, list[dict[str, Any]]])["trace"]
+
+
+def catalogue(probe: Literal["nobody", "here", "all"] = "nobody") -> Catalogue:
+    """`probe` says which machines try their agents first."""
+    if probe == "nobody":
+        return _call("/api/fleet", Catalogue)
+    return _call("/api/fleet", Catalogue, {"everywhere": probe == "all", "env": dict(os.environ)}, _PROBE_TIMEOUT)
+
+
+def tokens(action: Literal["list", "create", "revoke"], **fields: object) -> dict[str, Any]:
+    return _call(f"/api/tokens/{action}", dict[str, Any], fields or None)
 
 
 def watch(run: str, tail: int | None = None) -> Iterator[Update]:
@@ -94,14 +142,14 @@ def stop() -> bool:
     return told is not None
 
 
-def _call(path: str, kind: type[T], body: dict[str, object] | None = None) -> T:
+def _call(path: str, kind: type[T], body: dict[str, object] | None = None, timeout: float = _TIMEOUT) -> T:
     """A request that may have arrived is sent again under the same key, and the hub applies a key once."""
     deadline = time.monotonic() + _TIMEOUT
     body = body and {"key": os.urandom(16).hex(), **body}
     while True:
         hub = _hub()
         try:
-            with _request(hub, path, body) as response:
+            with _request(hub, path, body, timeout) as response:
                 return msgspec.json.decode(response.read(), type=kind)
         except _BROKEN as error:
             if time.monotonic() > deadline:
@@ -110,8 +158,8 @@ def _call(path: str, kind: type[T], body: dict[str, object] | None = None) -> T:
 
 
 @contextlib.contextmanager
-def _request(hub: Address, path: str, body: object) -> Iterator[http.client.HTTPResponse]:
-    with contextlib.closing(http.client.HTTPConnection(hub.host, hub.port, timeout=_TIMEOUT)) as connection:
+def _request(hub: Address, path: str, body: object, timeout: float = _TIMEOUT) -> Iterator[http.client.HTTPResponse]:
+    with contextlib.closing(Endpoint.parse(str(hub.url)).connection(timeout)) as connection:
         # Arguments and variables need not be valid Unicode, and JSON must.
         content = json.dumps(msgspec.to_builtins(body), ensure_ascii=False).encode(errors="replace") if body else None
         method = "POST" if body else "GET"
@@ -129,21 +177,25 @@ def _hub() -> Address:
     deadline = time.monotonic() + _TIMEOUT
     while time.monotonic() < deadline and starts <= _STARTS:
         starts += _ensure(folder)
-        if not (hub := address.read(folder)):
-            time.sleep(0.02)
-        elif hub.version == __version__:
-            return hub
-        else:
+        hub = address.read(folder)
+        if hub and hub.version != __version__:
             stop()
-    last_words = (folder / "hub.log").read_text(errors="replace").strip().rpartition("\n")[2]
+        elif not (hub and hub.url):
+            time.sleep(0.02)
+        elif (named := os.environ.get(setup.DATABASE)) and setup.digest(named) != hub.database:
+            raise SignoffError(f"The hub uses another database than {setup.DATABASE} names. First: signoff hub stop")
+        else:
+            return hub
+    last_words = (
+        log.read_text(errors="replace").strip().rpartition("\n")[2] if (log := folder / "hub.log").exists() else ""
+    )
     raise SignoffError(f"The hub does not start: {last_words}\nSee {folder / 'hub.log'}.")
 
 
 def _ensure(folder: Path) -> bool:
     if daemons.is_running(folder, "hub"):
         return False
-    # They serve other shells too, so they get none of this one's secrets.
-    env = variables.admitted(os.environ, ())
+    env = setup.daemon_environment()
     (folder / "hub.stopped").unlink(missing_ok=True)
     started = daemons.ensure(folder, "hub", env)
     daemons.ensure(folder, "worker", env)

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 from signoff.conversations import logs
 from signoff.conversations.sources import Listing, Source
 from signoff.errors import SignoffError
+from signoff.hub import setup
 
 if TYPE_CHECKING:
     import sqlalchemy as sa
@@ -60,7 +61,7 @@ class Conversations:
         return self._given or database.connect(self._home)
 
     def _own(self, prefix: str = "") -> "Sequence[Transcript]":
-        if not (self._given or (self._home / "signoff.db").exists()):
+        if not (self._given or (self._home / "signoff.db").exists() or setup.database_url(self._home)):
             return []
         from signoff.hub import transcripts
 

@@ -4,44 +4,50 @@ import asyncio
 import contextlib
 import time
 import weakref
-from collections.abc import Iterator, Mapping
+from collections.abc import Coroutine, Iterator, Mapping
+from typing import Any
 
 import sqlalchemy as sa
+from msgspec import structs
 
 from signoff import models
 from signoff.agents import catalog
 from signoff.config import user
-from signoff.hub import notifying, workflows
+from signoff.hub import leadership, notifying, workflows
+from signoff.hub.credentials import Credentials
+from signoff.hub.depot import Depot
+from signoff.hub.dispatch import Dispatch
 from signoff.hub.journal import Journal
+from signoff.hub.roster import Line, Roster
 from signoff.hub.runs import Runs
+from signoff.hub.scribe import Scribe
 from signoff.hub.shells import Shells
-from signoff.plans import view
-from signoff.plans.inputs import Command, Input, Resume, Say, Start
+from signoff.plans import loop, view
+from signoff.plans.inputs import Command, Input, Refused, Resume, Say, Start, Tick
 from signoff.plans.records import PERSON, Run, Spec
-from signoff.worker.jobs import Assignment, Settle
-from signoff.worker.messages import Assign, ToWorker
-
-
-class Line:
-    """The way to one connected worker."""
-
-    def __init__(self) -> None:
-        self.outbox: asyncio.Queue[ToWorker] = asyncio.Queue()
-        self.sent: dict[str, tuple[Assignment, ...]] = {}
+from signoff.worker.messages import Forget, Hello
 
 
 class Hub:
-    def __init__(self, engine: sa.Engine) -> None:
-        self.journal, self.shells = Journal(engine), Shells(engine)
-        self.runs = Runs(engine, self.journal)
+    def __init__(self, engine: sa.Engine, name: str, url: str, lease: float, leaving: asyncio.Event) -> None:
+        """`name` is its machine's, and `url` is where workers reach it."""
+        self.engine, self.name, self.url, self.leaving = engine, name, url, leaving
+        self.journal, self.shells, self.credentials = Journal(engine), Shells(engine), Credentials(engine)
+        self.runs, self.scribe = Runs(engine, self.journal), Scribe(self.journal, self.notify)
         self.busy = {run.id: run for run in self.runs.busy()}
-        self.line: Line | None = None
-        self.connected = asyncio.Event()
-        self.leaving = asyncio.Event()
+        self.fleet, self.depot = Roster(engine, name, lease), Depot(engine)
+        self.dispatch = Dispatch(engine, self.fleet, self.shells, self.busy)
+        self.arrival = asyncio.Condition()
+        """Notified when a worker connects."""
+        self.transitions = 0
         self.used = time.monotonic()
         self.announcing = 0
         self._locks: weakref.WeakValueDictionary[str, asyncio.Lock] = weakref.WeakValueDictionary()
         self._watchers: dict[str, set[asyncio.Event]] = {}
+
+    def chores(self) -> list[Coroutine[Any, Any, None]]:
+        """What must run beside the server."""
+        return [self.scribe.work(), self.dispatch.keep(self._hand_in), self._set_alarms()]
 
     async def start(self, key: str, spec: Spec, env: Mapping[str, str]) -> Run:
         name = key[:8]
@@ -60,9 +66,12 @@ class Hub:
         async with self._locks.setdefault(name, asyncio.Lock()):
             run = await asyncio.to_thread(self.runs.advance, key, name, actor, input, time.time(), self.busy.get(name))
             self.busy[name], self.used = run, time.monotonic()
-            self._dispatch(run)
+            self.transitions += 1
+            self.dispatch.follow(run)
             if run.settled:
                 del self.busy[name]
+                if run.state == "done" and self.fleet.is_fleet:  # The machine with the checkout has it all now.
+                    await asyncio.to_thread(self.depot.clear, name)
                 if run.state != "paused":
                     self.shells.live.pop(name, None)
         self.notify(name)
@@ -76,19 +85,21 @@ class Hub:
             self.announcing -= 1
 
     def view(self, run: Run) -> view.RunView:
-        return view.view(run, self.journal.spend(run.id), time.time())
+        shown = view.view(run, self.journal.spend(run.id), time.time())
+        if not (placed := self.dispatch.history(run.id)):
+            return shown
+        names = tuple(dict.fromkeys(placement.machine for placement in placed.values()))
+        elsewhere = None if run.spec.where.home is None else self.dispatch.home(run)
+        return structs.replace(shown, machines=names, machine=elsewhere)
 
-    def connect(self, line: Line, environments: Mapping[str, dict[str, str]]) -> None:
-        self.shells.live = {**environments, **self.shells.live}
-        self.line = line
-        self.connected.set()
-        for run in self.busy.values():
-            self._dispatch(run)
-
-    def disconnect(self, line: Line) -> None:
-        if self.line is line:
-            self.line = None
-            self.connected.clear()
+    async def connect(self, line: Line, hello: Hello) -> None:
+        if line.own:
+            self.shells.live = {**hello.environments, **self.shells.live}
+        self.dispatch.connect(line, hello, leadership.public_urls(self.engine))
+        for name in self.runs.ended(hello.runs) if hello.runs else ():
+            line.outbox.put_nowait(Forget(name))
+        async with self.arrival:
+            self.arrival.notify_all()
 
     def notify(self, run: str) -> None:
         for watcher in self._watchers.get(run, ()):
@@ -120,15 +131,12 @@ class Hub:
         granted += [model.key for name in names if (model := models.find(name, settings)) and model.key]
         await asyncio.to_thread(self.shells.remember, name, env, granted)
 
-    def _dispatch(self, run: Run) -> None:
-        if not self.line:
-            return
-        for assignment in run.assignments:
-            if assignment not in self.line.sent.get(run.id, ()):
-                job = assignment.job
-                harmless = assignment.cancelled or (isinstance(job, Settle) and not job.pull_request)
-                env = self.shells.get(run.id, secrets=not harmless)
-                self.line.outbox.put_nowait(Assign(assignment, env))
-        self.line.sent[run.id] = run.assignments
-        if not run.assignments:
-            del self.line.sent[run.id]
+    async def _hand_in(self, key: str, run: str, input: Input) -> None:
+        with contextlib.suppress(Refused):
+            await workflows.submit(key, run, "hub", input)
+
+    async def _set_alarms(self) -> None:
+        """A database that was moved has the runs, but not the workflows that were to wake them."""
+        for run in list(self.busy.values()):
+            if wake := loop.wake_time(run):
+                await self._hand_in(f"{run.id}-rouse-{wake}", run.id, Tick())

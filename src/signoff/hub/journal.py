@@ -1,8 +1,9 @@
 """Stored events."""
 
+import contextlib
 import threading
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Iterator, Sequence
+from typing import Any, NamedTuple
 
 import msgspec
 import sqlalchemy as sa
@@ -15,6 +16,13 @@ from signoff.worker.messages import Happened
 
 _DECODER: msgspec.json.Decoder[Event] = msgspec.json.Decoder(Event)
 PAGE = 1000
+_COUNTERS = 20_000
+_INSERT, _MARK = events.insert(), spools.update().where(spools.c.name == sa.bindparam("spool"))
+
+
+class Delivery(NamedTuple):
+    spool: str
+    news: Sequence[tuple[int, Happened]]
 
 
 class Journal:
@@ -22,20 +30,44 @@ class Journal:
         self._engine = engine
         self.numbering = threading.Lock()
         """Held around each transaction that adds events."""
+        self.added = 0
+        self._last: dict[tuple[str, str], int] = {}
+        """The highest number in each run, conversation and spool. This hub is the only writer."""
 
-    def add(self, spool: str, news: Sequence[tuple[int, Happened]]) -> None:
-        """Stores those of a worker's events that are not stored yet; a replay changes nothing."""
-        with self.numbering, self._engine.begin() as db:
-            stored = db.scalar(sa.select(spools.c.stored).where(spools.c.name == spool))
-            if fresh := [happened for number, happened in news if number > (stored or 0)]:
-                _insert(db, fresh)
-                mark = spools.update().where(spools.c.name == spool) if stored else spools.insert().values(name=spool)
-                db.execute(mark, {"stored": news[-1][0]})
+    @contextlib.contextmanager
+    def writing(self) -> Iterator[sa.Connection]:
+        with self.numbering:
+            if len(self._last) > _COUNTERS:
+                self._last.clear()
+            added = self.added
+            try:
+                with self._engine.begin() as db:
+                    yield db
+            except BaseException:
+                self.added = added
+                self._last.clear()
+                raise
+
+    def add(self, deliveries: Sequence[Delivery]) -> None:
+        """Stores those of the workers' events that are not stored yet; a replay changes nothing."""
+        with self.writing() as db:
+            fresh: list[Happened] = []
+            marks: dict[str, int] = {}
+            for spool, news in deliveries:
+                stored = self._highest(db, spools.c.stored, spools.c.name, spool)
+                fresh += [happened for number, happened in news if number > stored]
+                if news[-1][0] > stored:
+                    self._last["name", spool] = marks[spool] = news[-1][0]
+                    if not stored:
+                        db.execute(spools.insert(), {"name": spool, "stored": 0})
+            if fresh:
+                self._insert(db, fresh)
+                db.execute(_MARK, [{"spool": spool, "stored": number} for spool, number in marks.items()])
 
     def add_notices(self, db: sa.Connection, run: str, at: float, notices: Sequence[Notice]) -> None:
-        """The hub's own words, in the run's own conversation. The caller holds `numbering`."""
+        """The hub's own words, in the run's own conversation. `db` is from `writing`."""
         if notices:
-            _insert(db, [Happened(run, run, at, notice) for notice in notices])
+            self._insert(db, [Happened(run, run, at, notice) for notice in notices])
 
     def after(self, run: str, position: int) -> list[dict[str, Any]]:
         """The next page of a run's events, from all its conversations."""
@@ -56,25 +88,19 @@ class Journal:
         with self._engine.connect() as db:
             return spend(map(_DECODER.decode, db.scalars(query)))
 
+    def _highest(self, db: sa.Connection, counter: sa.Column[int], scope: sa.Column[str], name: str) -> int:
+        if (key := (scope.name, name)) not in self._last:
+            self._last[key] = db.scalar(sa.select(sa.func.max(counter)).where(scope == name)) or 0
+        return self._last[key]
 
-def _insert(db: sa.Connection, news: Sequence[Happened]) -> None:
-    last: dict[tuple[str, str], int] = {}
-
-    def following(counter: sa.Column[int], scope: sa.Column[str], name: str) -> int:
-        key = scope.name, name
-        last[key] = (last.get(key) or db.scalar(sa.select(sa.func.max(counter)).where(scope == name)) or 0) + 1
-        return last[key]
-
-    rows = [
-        {
-            "run": happened.run,
-            "position": following(events.c.position, events.c.run, happened.run),
-            "conversation": happened.conversation,
-            "seq": following(events.c.seq, events.c.conversation, happened.conversation),
-            "at": happened.at,
-            "type": happened.event.__struct_config__.tag,
-            "body": json_text(happened.event),
-        }
-        for happened in news
-    ]
-    db.execute(events.insert(), rows)
+    def _insert(self, db: sa.Connection, news: Sequence[Happened]) -> None:
+        by_run, by_conversation = (events.c.position, events.c.run), (events.c.seq, events.c.conversation)
+        rows = []
+        for happened in news:
+            run, conversation, event = happened.run, happened.conversation, happened.event
+            position = self._last["run", run] = self._highest(db, *by_run, run) + 1
+            seq = self._last["conversation", conversation] = self._highest(db, *by_conversation, conversation) + 1
+            place = {"run": run, "position": position, "conversation": conversation, "seq": seq, "at": happened.at}
+            rows.append({**place, "type": event.__struct_config__.tag, "body": json_text(event)})
+        db.execute(_INSERT, rows)
+        self.added += len(rows)

@@ -1,19 +1,22 @@
 """Stored runs, their steps and their trace."""
 
+from collections.abc import Sequence
 from itertools import zip_longest
 from typing import Any
 
 import msgspec
 import sqlalchemy as sa
 
+from signoff.conversations.events import Notice
 from signoff.hub.database import json_text
 from signoff.hub.journal import Journal
 from signoff.hub.tables import runs, steps, trace
 from signoff.plans import decisions, loop
-from signoff.plans.inputs import Input, Refused, Start
+from signoff.plans.inputs import Input, Lost, Refused, Start
 from signoff.plans.records import Run, Step
 
 _RUN, _STEP = msgspec.json.Decoder(Run), msgspec.json.Decoder(Step)
+_LOST = "{} is out of reach, and its job is taken back. What still runs there ends when it returns."
 
 
 class Runs:
@@ -25,7 +28,7 @@ class Runs:
 
         `known` is the run as it is stored, where the caller has that at hand.
         """
-        with self._journal.numbering, self._engine.begin() as db:
+        with self._journal.writing() as db:
             before = known or next(iter(_select(db, runs.c.id == name, 1)), None)
             if before and db.scalar(sa.select(trace.c.key).where(trace.c.key == key)):
                 return before
@@ -37,13 +40,15 @@ class Runs:
                 raise Refused(f"There is no run {name}.")
             _save(db, before, run)
             notices = decisions.decided(before, run)
+            if isinstance(input, Lost) and before and any(a.id == input.assignment for a in before.assignments):
+                notices.insert(0, Notice(_LOST.format(input.machine), "bad"))
             self._journal.add_notices(db, name, now, notices)
             body = json_text({"input": input, "decided": [notice.text for notice in notices]})
             db.execute(trace.insert(), {"key": key, "run": name, "at": now, "actor": actor, "body": body})
         return run
 
     def find(self, prefix: str) -> Run:
-        found = self._select(runs.c.id.startswith(prefix.lower(), autoescape=True), limit=2)
+        found = self._select(runs.c.id.startswith(prefix.lower().replace("\0", " "), autoescape=True), limit=2)
         if len(found) != 1:
             problem = "More than one run starts with" if found else "There is no run"
             raise Refused(f"{problem} {prefix!r}. `signoff status` lists the runs.")
@@ -54,6 +59,15 @@ class Runs:
 
     def busy(self) -> list[Run]:
         return self._select(runs.c.busy, None)
+
+    def ended(self, names: Sequence[str]) -> list[str]:
+        """Those of them that are done, have failed, or are unknown."""
+        known = self._select(runs.c.id.in_([name for name in names if name.isalnum()]), None)
+        return list(set(names) - {run.id for run in known if run.status not in ("done", "failed")})
+
+    def count(self) -> int:
+        with self._engine.connect() as db:
+            return db.scalar(sa.select(sa.func.count()).select_from(runs)) or 0
 
     def trace(self, name: str) -> list[dict[str, Any]]:
         query = sa.select(trace.c.at, trace.c.actor, trace.c.body).where(trace.c.run == name).order_by(trace.c.at)

@@ -1,86 +1,195 @@
-"""The life of a hub process: it starts, keeps its local worker alive, and leaves."""
+"""The life of a hub process: it starts, stands by if another is in charge, keeps its local worker alive, and leaves."""
 
 import asyncio
 import contextlib
+import gc
 import os
 import secrets
 import signal
-import socket
+import sys
 import time
+import traceback
 from collections.abc import Callable, Iterator
 from pathlib import Path
+from typing import NoReturn
 
+import sqlalchemy as sa
 import uvicorn
+from msgspec import structs
 
 from signoff import __version__
+from signoff.config import user
 from signoff.errors import SignoffError
-from signoff.hub import api, database, workflows
+from signoff.hub import api, database, listeners, setup, workflows
 from signoff.hub.core import Hub
+from signoff.hub.credentials import Credentials
+from signoff.hub.leadership import Leadership
 from signoff.processes import daemons
-from signoff.sandbox import variables
 from signoff.worker import address, messages
 from signoff.worker.address import Address
 
+FOREGROUND = "--foreground"
 _WORKER_EXIT = 10
 _WORKER_ABSENCE = 60
+_TICK = 0.25
 
 
 class _Server(uvicorn.Server):
     @contextlib.contextmanager
     def capture_signals(self) -> Iterator[None]:
-        yield  # The worker must hear goodbye before the link closes.
+        yield  # The hub takes them, and dismisses its worker first.
 
 
-async def serve(
-    home: Path, lock: int, host: str, port: int, idle: float | None, ready: Callable[[Address], None] = lambda _: None
-) -> None:
-    """Serves until told to stop, or until nothing has happened for `idle` seconds. `lock` is from `daemons.claim`."""
-    try:
-        listener = socket.create_server((host, port))
-    except OSError as error:
-        raise SignoffError(f"Cannot listen on {host}:{port}: {error.strerror}.") from None
-    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-    engine = database.connect(home)
-    hub = Hub(engine)
-    workflows.launch(engine, hub)
-    tokens = secrets.token_urlsafe(), secrets.token_urlsafe()
-    here = Address(os.getpid(), host, listener.getsockname()[1], __version__, *tokens)
-    app = api.application(hub, here)
-    server = _Server(
-        uvicorn.Config(app, log_level="warning", lifespan="off", ws_max_size=messages.SIZE_LIMIT, ws_ping_timeout=None)
-    )
-    for number in (signal.SIGINT, signal.SIGTERM):
-        asyncio.get_running_loop().add_signal_handler(number, hub.leaving.set)
-    serving = asyncio.create_task(server.serve([listener]))
-    address.announce(lock, here)
-    ready(here)
-    await _stay(hub, home, lock, idle)
-    hub.leaving.set()
-    await _dismiss_worker(hub, home, lock)
-    server.should_exit = server.force_exit = True
-    await serving
+class Life:
+    def __init__(self, home: Path, lock: int, background: bool, ready: Callable[[str, bool], None]) -> None:
+        """`lock` is from `daemons.claim`. `ready` is given the URL for workers, and whether the hub is in charge."""
+        self._home, self._lock, self._ready = home, lock, ready
+        self._listening, self._leaving = setup.listening(home), asyncio.Event()
+        tokens, store = (secrets.token_urlsafe(), secrets.token_urlsafe()), setup.digest(setup.database_url(home))
+        self._here = Address(os.getpid(), "127.0.0.1", 0, __version__, *tokens, background, store)
+        self._leadership: Leadership | None = None
+        self._hub: Hub | None = None
+        try:
+            self._settings = user.load().hub
+        except SignoffError:  # A slip in config.toml must not keep running work from its hub.
+            self._settings = user.HubSettings()
 
+    async def serve(self) -> None:
+        """Until told to stop, or, in the background, until nothing has happened for a while."""
+        for number in (signal.SIGINT, signal.SIGTERM):
+            asyncio.get_running_loop().add_signal_handler(number, self._leaving.set)
+        self._announce()
+        try:
+            sockets, public = listeners.bind(self._home, self._listening or setup.Listening())
+            if (engine := await self._connect()) and await self._take_charge(engine, public.url):
+                await self._lead(engine, sockets, public.url)
+        finally:
+            self._leaving.set()
+            await self._dismiss_worker()
+            setup.set_listening(self._home, None)
 
-async def _stay(hub: Hub, home: Path, lock: int, idle: float | None) -> None:
-    seen = time.monotonic()
-    while os.fstat(lock).st_nlink and not hub.leaving.is_set():  # Until the home is deleted.
-        now = time.monotonic()
-        if hub.line:
-            seen = now
-        elif now - seen > _WORKER_ABSENCE:
-            raise SignoffError(f"The local worker does not start. See {home / 'worker.log'}.")
-        else:
-            daemons.ensure(home, "worker", variables.admitted(os.environ, ()))
-        if idle and not hub.busy and not hub.announcing and now - hub.used > idle:
-            return
+    async def _connect(self) -> sa.Engine | None:
+        while self._stays():
+            try:
+                return await asyncio.to_thread(database.connect, self._home)
+            except database.Unreachable as error:
+                if address.RESTARTED not in os.environ:
+                    raise
+                print(error, file=sys.stderr, flush=True)
+                await self._pause(1)
+        return None
+
+    async def _take_charge(self, engine: sa.Engine, url: str) -> bool:
+        if not database.is_shared(engine):
+            return True
+        name, told = setup.machine(self._home), False
+        self._leadership = Leadership(engine, name, url, bool(self._listening), self._restart)
+        Credentials(engine).enrol(name, self._here.token, self._here.worker_token)
+        while self._stays():
+            if await asyncio.to_thread(self._leadership.take):
+                return True
+            self._announce(leader=await asyncio.to_thread(self._leadership.leader))
+            if not told:
+                self._ready(url, False)
+                told = True
+            self._ensure_worker()
+            await self._pause(_TICK)
+        return False
+
+    async def _lead(self, engine: sa.Engine, sockets: list[listeners.Listener], url: str) -> None:
+        self._hub = hub = Hub(engine, setup.machine(self._home), url, self._settings.lease, self._leaving)
+        watching = asyncio.create_task(self._keep_charge())
+        await asyncio.sleep(0)
+        workflows.launch(engine, hub)
+        app, chores = api.application(hub, self._here), [watching, *map(asyncio.create_task, hub.chores())]
+        for listener in sockets:
+            config = uvicorn.Config(
+                app,
+                log_level="warning",
+                lifespan="off",
+                ws_max_size=messages.SIZE_LIMIT,
+                ws_ping_interval=None,
+                ssl_certfile=listener.cert,
+                ssl_keyfile=listener.key,
+            )
+            listener.socket.listen(config.backlog)
+            chores.append(asyncio.create_task(_Server(config).serve([listener.socket])))
+        gc.freeze()  # A full collection over the libraries' objects would hold up a cancel for 100 ms.
+        host, port = sockets[0].socket.getsockname()[:2]
+        self._announce(host=host, port=port, leader=None)
+        self._ready(url, True)
+        await self._stay(hub, chores)
+
+    async def _keep_charge(self) -> None:
+        while True:
+            await (asyncio.to_thread(self._leadership.check) if self._leadership else asyncio.Future())
+            await asyncio.sleep(1)
+
+    async def _stay(self, hub: Hub, chores: list[asyncio.Task[None]]) -> None:
+        seen = time.monotonic()
+        may_idle = self._here.background and not self._listening
+        while self._stays():
+            now = time.monotonic()
+            for chore in filter(asyncio.Task.done, chores):
+                chore.result()
+            if hub.name in hub.fleet.lines:
+                seen = now
+            elif now - seen > _WORKER_ABSENCE:
+                raise SignoffError(f"The local worker does not start. See {self._home / 'worker.log'}.")
+            else:
+                self._ensure_worker()
+            is_wanted = hub.busy or hub.announcing or len(hub.fleet.lines) > 1
+            if may_idle and not is_wanted and now - hub.used > self._settings.idle:
+                return
+            await self._pause(_TICK)
+
+    async def _dismiss_worker(self) -> None:
+        """Holds the lock until the worker has gone, or it would start the next hub."""
+        deadline, told = time.monotonic() + _WORKER_EXIT, ""
+        while os.fstat(self._lock).st_nlink and time.monotonic() < deadline:
+            if not daemons.is_running(self._home, "worker"):
+                return
+            if (pid := (self._home / "worker.lock").read_text()) not in ("", told):
+                with contextlib.suppress(ProcessLookupError):
+                    os.kill(int(told := pid), signal.SIGTERM)
+            await asyncio.sleep(0.02)
+
+    def _restart(self) -> NoReturn:
+        """Begins anew in the same process, as after a crash, for what it holds in memory may no longer be true."""
+        print("The hub has lost its database or its lead, and starts again.", file=sys.stderr, flush=True)
+        os.ftruncate(self._lock, 0)
+        os.set_inheritable(self._lock, True)
+        argv = [sys.executable, "-Pm", "signoff.hub", str(self._lock), *[FOREGROUND] * (not self._here.background)]
+        os.execve(sys.executable, argv, {**os.environ, "SIGNOFF_HOME": str(self._home), address.RESTARTED: "1"})
+
+    def _announce(self, **changes: object) -> None:
+        before, self._here = self._here, structs.replace(self._here, **changes)
+        if self._here != before or not changes:
+            address.announce(self._lock, self._here)
+
+    def _ensure_worker(self) -> None:
+        daemons.ensure(self._home, "worker", setup.daemon_environment())
+
+    def _stays(self) -> bool:
+        return bool(os.fstat(self._lock).st_nlink) and not self._leaving.is_set()  # Until the home is deleted.
+
+    async def _pause(self, seconds: float) -> None:
         with contextlib.suppress(TimeoutError):
-            await asyncio.wait_for(hub.leaving.wait(), 0.25)
+            await asyncio.wait_for(self._leaving.wait(), seconds)
 
 
-async def _dismiss_worker(hub: Hub, home: Path, lock: int) -> None:
-    """Holds the lock until the worker has gone, or it would start the next hub."""
-    if hub.line:
-        hub.line.outbox.put_nowait(messages.Goodbye())
-    deadline = time.monotonic() + _WORKER_EXIT
-    while os.fstat(lock).st_nlink and daemons.is_running(home, "worker") and time.monotonic() < deadline:
-        await asyncio.sleep(0.02)
+def run(life: Life, failed: Callable[[SignoffError], None]) -> None:
+    """Ends the process. All is stored by then, and DBOS would take seconds to join its threads."""
+
+    async def main() -> None:
+        try:
+            await life.serve()
+        except SignoffError as error:
+            failed(error)
+            os._exit(2)
+        except Exception:
+            traceback.print_exc()
+            os._exit(1)
+        os._exit(0)
+
+    asyncio.run(main())

@@ -67,9 +67,16 @@ class Tick(_Input, frozen=True):
     """A time that the run waited for has come."""
 
 
+class Lost(_Input, frozen=True):
+    """A machine's lease has run out, so this assignment will have no result."""
+
+    assignment: str
+    machine: str
+
+
 Command = Say | Stop | Resume | Approve | Reject | Paste | Replan | Confirm
 """Only a person gives these."""
-Input = Start | Command | Tick | Finished | Asked | Called | Spent | Restarted
+Input = Start | Command | Tick | Lost | Finished | Asked | Called | Spent | Restarted
 
 
 class Refused(Exception):

@@ -7,7 +7,7 @@ from msgspec import structs
 
 from signoff.answers.plan import StepSpec
 from signoff.plans import budget, commands, planning, prompts, reviewing, roles, settling, steps, team, versions
-from signoff.plans.inputs import Input, Refused, Start, Tick
+from signoff.plans.inputs import Input, Lost, Refused, Start, Tick
 from signoff.plans.records import Planning, Run, Spec
 from signoff.worker import jobs
 from signoff.worker.messages import Asked, Called, Finished, Restarted, Spent
@@ -20,12 +20,17 @@ def begin(name: str, spec: Spec, now: float) -> Run:
     roles.check(run, [spec.role])
     if spec.team and (spec.steps is not None or spec.auto_plan):
         raise Refused("A team's lead divides the work itself, so --team cannot go with --plan.")
+    if spec.question and (spec.team or spec.steps is not None or spec.auto_plan):
+        raise Refused("A question is one read-only step, so --question cannot go with --plan or --team.")
     if spec.ask:
         for agent in spec.ask:
             task = StepSpec(
                 versions.free_id(run, agent), prompts.title(spec.goal), prompts.ASKED, agent=agent, role="scout"
             )
             run = run.adding(task, origin="member", role=structs.replace(run.roles["scout"], shape="scout"))
+    elif spec.question:
+        task = StepSpec("1", prompts.title(spec.goal), review=bool(spec.reviewers), role="scout", question=True)
+        run = run.adding(task, origin="goal")
     elif spec.steps is not None:
         run = planning.adopt(run, planning.checked(run, spec.steps), "person")
     elif spec.auto_plan:
@@ -54,6 +59,12 @@ def advance(run: Run, input: Input, now: float) -> Run:
         case Finished(assignment=name, result=result):
             if assignment := next((a for a in run.assignments if a.id == name), None):
                 run = _finished(run, assignment, result, now)
+        case Lost(assignment=name):
+            assignment = next((a for a in run.assignments if a.id == name), None)
+            if assignment and isinstance(assignment.job, jobs.Settle):
+                run = run.but(assignments=())
+            elif assignment:
+                run = _finished(run, assignment, jobs.Cancelled(), now)
         case _:
             run = commands.obey(run, input, now)
     run = _assign(run, now)
@@ -82,7 +93,9 @@ def _assign(run: Run, now: float) -> Run:
 def _move(run: Run, now: float) -> Run:
     """The next thing that is due, or `run` itself."""
     if not run.origin:
-        return run if run.assignments else run.assigning(jobs.Prepare("1", checks=not run.spec.ask))
+        return (
+            run if run.assignments else run.assigning(jobs.Prepare("1", checks=not (run.spec.ask or run.spec.question)))
+        )
     if run.rounds >= (cap := run.spec.rounds or 10 + (8 if run.spec.team else 4) * len(run.steps)) and _needs_round(
         run
     ):

@@ -8,6 +8,7 @@ from signoff.answers.plan import StepSpec
 from signoff.answers.verdict import Verdict
 from signoff.config.roles import BUILT_IN, Role
 from signoff.gate.records import Report
+from signoff.plans.scheduling import Where
 from signoff.worker.calls import Account, Quorum
 from signoff.worker.jobs import Assignment, FileChange, Job, Prepared, Request, Site
 
@@ -63,6 +64,9 @@ class Spec(Record, frozen=True):
     scouts_first: bool = False
     ask: tuple[str, ...] = ()
     """The agents to whom the goal is put as a question."""
+    question: bool = False
+    """The goal asks for an answer, and nothing may change."""
+    where: Where = Where()
     budget: Budget = Budget()
     iterations: int = 1
     final_acceptance: str | None = None

@@ -121,6 +121,10 @@ class RunView(Struct, frozen=True):
     unproven: tuple[str, ...]
     lessons: tuple[lessons.Lesson, ...]
     """Proposed from its rejections."""
+    machines: tuple[str, ...] = ()
+    """Those that were given its jobs, unless it simply stayed where it started."""
+    machine: str | None = None
+    """The one that has `branch`, if the run did not start in a checkout of its repository."""
 
 
 def view(run: Run, spend: Spend | None, now: float) -> RunView:

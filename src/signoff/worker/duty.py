@@ -29,15 +29,18 @@ class Duty:
 
     def update(self, assignment: Assignment) -> None:
         if assignment.cancelled:
-            self.cancelled.set()
-            self.cancel_threads.set()
+            self.cancel()
         for name, answer in (assignment.answers | assignment.replies).items():
             if (question := self._questions.pop(name, None)) and not question.done():
                 question.set_result(answer)
 
+    def cancel(self) -> None:
+        self.cancelled.set()
+        self.cancel_threads.set()
+
     def tell(self, event: Event, conversation: str | None = None) -> None:
         """Adds an event to a conversation, by default the run's own."""
-        self._spool.add(Happened(self.run, conversation or self.run, time.time(), event))
+        self._spool.add(Happened(self.run, conversation or self.run, time.time(), event, self.id))
 
     def tell_from_thread(self, event: Event) -> None:
         self._loop.call_soon_threadsafe(self.tell, event)
@@ -59,7 +62,7 @@ class Duty:
                 usage, dollars=(usage.input * price.input + usage.output * price.output + cached) / 1e6
             )
         self.tell(usage, conversation)
-        self._spool.add(Spent(self.run, usage.input + usage.output + usage.cached, usage.dollars))
+        self._spool.add(Spent(self.run, usage.input + usage.output + usage.cached, usage.dollars, self.id))
 
     async def call(self, call: Call) -> str:
         name = secrets.token_hex(8)

@@ -19,14 +19,15 @@ from signoff.worker.jobs import Site
 
 
 class Workshop:
-    def __init__(self, home: Path, site: Site, env: Mapping[str, str]) -> None:
+    def __init__(self, home: Path, site: Site, env: Mapping[str, str], copies: Path) -> None:
         self.site, self.env = site, env
-        self.folder = home / "runs" / site.run
+        self.folder, self._copies = home / "runs" / site.run, copies
         self.cache = home / "cache" / hashlib.sha256(site.checkout.encode()).hexdigest()[:12]
         self.conversations: dict[str, Conversation] = {}
 
     @cached_property
     def store(self) -> Store:
+        """`travel.arrive` sets another where the checkout is not simply at the site's path."""
         return Store(self.folder / "store", git.find(Path(self.site.checkout), self.env))
 
     @cached_property
@@ -34,7 +35,7 @@ class Workshop:
         return lessons.committed(self.store.git, self.store.origin.start)
 
     def copy(self, name: str) -> Copy:
-        return Copy(self.store, self.folder / "copies" / name)
+        return Copy(self.store, self._copies / name)
 
     def make_copy(self, name: str, commit: str, cancel: threading.Event) -> tuple[Copy, Sandbox]:
         """A fresh copy with its dependencies, and the sandbox for its checks."""
@@ -72,6 +73,10 @@ class Workshop:
 
     def clean(self, copy: str = "*") -> None:
         """Deletes copies, but keeps what a follow-up needs: the store, receipts, and the agents' memory."""
-        for folder in self.folder.glob(f"copies/{copy}"):
-            (folder / "position").unlink(missing_ok=True)
-            remove(folder)
+        clean(self._copies, copy)
+
+
+def clean(copies: Path, copy: str = "*") -> None:
+    for folder in copies.glob(copy):
+        (folder / "position").unlink(missing_ok=True)
+        remove(folder)

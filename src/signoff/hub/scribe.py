@@ -1,0 +1,37 @@
+"""Gathers the events of all workers, and stores them together."""
+
+import asyncio
+from collections.abc import Callable
+
+from signoff.hub.journal import Delivery, Journal
+
+_MOST_EVENTS = 200
+"""In one transaction, unless one worker sent more. A cancel waits for at most one."""
+_PAUSE_PER_DELIVERY = 0.0006
+"""A worker sends again once it is acknowledged. This keeps a large fleet to few, full frames."""
+
+
+class Scribe:
+    def __init__(self, journal: Journal, notify: Callable[[str], None]) -> None:
+        self._journal, self._notify = journal, notify
+        self._queue: asyncio.Queue[tuple[Delivery, asyncio.Future[None]]] = asyncio.Queue()
+
+    async def store(self, delivery: Delivery) -> None:
+        stored = asyncio.Future[None]()
+        self._queue.put_nowait((delivery, stored))
+        await stored
+
+    async def work(self) -> None:
+        while True:
+            taken = [await self._queue.get()]
+            count = len(taken[0][0].news)
+            while count < _MOST_EVENTS and not self._queue.empty():
+                taken.append(self._queue.get_nowait())
+                count += len(taken[-1][0].news)
+            await asyncio.to_thread(self._journal.add, [delivery for delivery, _ in taken])
+            for delivery, stored in taken:
+                stored.set_result(None)
+                for run in {happened.run for _, happened in delivery.news}:
+                    self._notify(run)
+            if taken[1:]:
+                await asyncio.sleep(len(taken) * _PAUSE_PER_DELIVERY)

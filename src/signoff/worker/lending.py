@@ -1,0 +1,48 @@
+"""The life of a worker that lends its machine to a hub elsewhere."""
+
+import asyncio
+import contextlib
+import os
+import random
+from collections.abc import Callable, Sequence
+from pathlib import Path
+
+from signoff.worker import link
+from signoff.worker.address import Endpoint
+from signoff.worker.messages import Welcome
+from signoff.worker.service import Worker
+
+_FIRST_PAUSE, _LONGEST_PAUSE = 0.1, 5
+
+
+async def serve(worker: Worker, hubs: Sequence[Endpoint], token: str, folder: Path, say: Callable[[str], None]) -> None:
+    """Follows whichever hub is in charge, until one refuses it."""
+    learnt, pause = folder / "hubs", _FIRST_PAUSE
+    complaints: dict[Endpoint, str] = {}
+
+    def welcomed(welcome: Welcome) -> None:
+        nonlocal pause
+        pause = _FIRST_PAUSE
+        complaints.clear()
+        learnt.write_text("\n".join(welcome.hubs))
+        say(f"Connected to {worker.door.endpoint.place}.")
+
+    inventory = worker.inventory
+    await asyncio.gather(inventory.scan(), inventory.probe(os.environ, everything=True))
+    say(f"Agents: {', '.join(inventory.offer.agents) or 'none'}. Workspaces: {len(inventory.offer.workspaces)}.")
+    for name, why in inventory.offer.unusable.items():
+        say(f"{name} is not offered. {why}")
+    worker.spawn(inventory.keep_fresh(os.environ))
+    while True:
+        others: list[Endpoint] = []
+        with contextlib.suppress(FileNotFoundError):
+            others += map(Endpoint.parse, learnt.read_text().split())
+        for hub in dict.fromkeys([*hubs, *others]):
+            try:
+                await link.serve(worker, hub, token, welcomed)
+            except link.BROKEN as error:
+                if complaints.get(hub) != (why := str(error) or "it is silent"):
+                    complaints[hub] = why
+                    say(f"No link to {hub.place} ({why}). The work goes on; trying again.")
+        await asyncio.sleep(pause * random.uniform(0.5, 1))  # A fleet should not return all at once.
+        pause = min(pause * 1.5, _LONGEST_PAUSE)
