@@ -8,7 +8,7 @@ from support.fleet import started
 from support.git_server import GitServer
 from support.machine import eventually
 from support.repos import FIX, QUICK_PROJECT, Repo
-from support.verdicts import APPROVE
+from support.verdicts import APPROVE, only
 
 
 @pytest.fixture
@@ -49,7 +49,7 @@ def test_repository_without_a_remote_travels_with_its_uncommitted_work_and_no_se
 
 def test_steps_and_reviewer_of_one_plan_work_on_different_machines(fleet):
     fleet.serve()
-    both = {f"Write {name}": [[{"write": {name: "written"}}]] for name in ("left", "right")}
+    both = {only(f"Write {name}"): [[{"write": {name: "written"}}]] for name in ("left", "right")}
     one, two = (fleet.worker(name, [FIX], when=both, name=agent) for name, agent in (("one", "ann"), ("two", "bob")))
     started(one, two)
     judge = fleet.hub.agent(APPROVE, name="judge")

@@ -47,7 +47,7 @@ class Lent:
         return self
 
     def connected(self, times=1):
-        eventually(lambda: self.said.count("Connected to") >= times or self.process.poll() is not None)
+        eventually(lambda: self.said.count("Connected to") >= times or self.process.poll() is not None, 150)
         assert self.process.poll() is None, self.said
         return self
 

@@ -44,6 +44,10 @@ class Script:
             if not any("say" in action for action in turn):
                 self._steps.append({"say": "Done."})
 
+    def clear(self):
+        """Drops what is left of the script."""
+        self._steps.clear()
+
     def release(self, name):
         self._released[name].set()
 

@@ -27,7 +27,12 @@ def configured(settings: Settings) -> dict[str, Agent]:
         if not (command := own.command or agent.command):
             raise SignoffError(f"config.toml: [agents.{name}] needs a `command`.")
         agents[name] = structs.replace(
-            agent, command=command, model=own.model, env=agent.env | own.env, secrets=(*agent.secrets, *own.variables)
+            agent,
+            command=command,
+            model=own.model,
+            mode=own.mode or agent.mode,
+            env=agent.env | own.env,
+            secrets=(*agent.secrets, *own.variables),
         )
     return agents
 

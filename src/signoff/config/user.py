@@ -26,6 +26,8 @@ class AgentSettings(Table, frozen=True):
     command: tuple[str, ...] = ()
     """Empty for a well-known agent that keeps its usual command."""
     model: str | None = None
+    mode: str | None = None
+    """Its ACP mode, in place of the one that Signoff chooses."""
     env: dict[str, str] = {}
     variables: tuple[str, ...] = ()
     """Secret variables of the shell that this agent may see; `*` is a wildcard."""

@@ -77,10 +77,11 @@ def aim(folder: Path, goal: str, wanted: Wanted, ask: Callable[[Tie], Shared] | 
         usable = (name for name in installed if catalog.sign_in(configured[name], os.environ).status != "no")
         where = structs.replace(where, agents=(*usable, catalog.DEMO.name))
     if checkout and (lent or url or wanted.workspace):
+        from signoff.gate.integrity import ledger
         from signoff.worker import premises
 
         here = premises.describe(checkout.root)
-        where = structs.replace(where, remote=here.remote, url=here.url)
+        where = structs.replace(where, remote=here.remote, url=here.url, held_out=bool(ledger.held_out(checkout)))
     named: Where | None = None
     if url:
         named = Where(home="", remote=remotes.canonical(url), url=url)

@@ -20,7 +20,6 @@ from signoff.worker.jobs import Site
 from signoff.worker.messages import Errand
 from signoff.worker.offers import Manifest, Wish
 
-SIZE_LIMIT = 4 << 30
 _PART = 1 << 20
 _POLL = 10
 
@@ -43,8 +42,8 @@ async def _upload(request: Request) -> Response:
         length = int(request.headers["content-length"])
     except (KeyError, ValueError):
         raise SignoffError("A bundle needs a length and a manifest.") from None
-    if length > SIZE_LIMIT:
-        raise SignoffError(f"The commits take {length >> 20} MiB, and at most {SIZE_LIMIT >> 20} can travel.")
+    if length > messages.BUNDLE_LIMIT:
+        raise SignoffError("That bundle is too large.")
     size, part = 0, bytearray()
     try:
         async for chunk in request.stream():

@@ -42,7 +42,7 @@ class Roster:
     def __init__(self, engine: sa.Engine, name: str, lease: float) -> None:
         """`name` is the hub's own machine."""
         self._engine, self._name, self._lease = engine, name, lease
-        self.beat = min(_LONGEST_BEAT, lease / (2 * MISSED_BEATS))
+        self.beat = min(_LONGEST_BEAT, lease / (5 * MISSED_BEATS))
         self.lines: dict[str, Line] = {}
         self.loads: Counter[str] = Counter()
         with engine.connect() as db:

@@ -30,6 +30,8 @@ class Where(Struct, frozen=True, omit_defaults=True):
     url: str = ""
     private: bool = False
     """A folder without git, which never leaves its machine."""
+    held_out: bool = False
+    """The starter has held-out checks for it. They never travel, so the gate runs there."""
 
     @property
     def fixed_home(self) -> str:
@@ -76,6 +78,8 @@ class Need(NamedTuple):
 def stays_local(need: Need, machines: Mapping[str, Machine]) -> bool:
     """Unless the person says otherwise, work leaves their machine only for an agent that is not installed on it."""
     where, agent = need.where, subjects.agent(need.job) or need.agent
+    if where.held_out and isinstance(need.job, jobs.Verify):
+        return True
     if where.on or where.home is not None:
         return False
     elsewhere = (agent in machine.offer.agents for machine in machines.values() if not machine.own)

@@ -33,7 +33,7 @@ class Door:
 class Depot:
     def __init__(self, door: Door, ticket: str, give_up: threading.Event) -> None:
         """`ticket` is the assignment or errand that entitles the worker to a run's bundles."""
-        self._door, self._path, self._give_up = door, f"{messages.PATH}/{ticket}", give_up
+        self._door, self._path, self.give_up = door, f"{messages.PATH}/{ticket}", give_up
 
     def listing(self) -> list[Stored]:
         return self._call("GET", "bundles", lambda answer: msgspec.json.decode(answer.read(), type=list[Stored]))
@@ -54,6 +54,8 @@ class Depot:
         self._call("GET", f"bundles/{bundle}", save)
 
     def upload(self, manifest: Manifest, file: Path | None) -> None:
+        if file and (size := file.stat().st_size) > messages.BUNDLE_LIMIT:
+            raise SignoffError(f"The commits take {size >> 20} MiB, and {messages.BUNDLE_LIMIT >> 20} can travel.")
         self._call("POST", "bundles", lambda answer: None, file or b"", manifest)
 
     def _call(
@@ -78,7 +80,9 @@ class Depot:
                     return read(answer)
                 if answer.status == 400:
                     raise SignoffError(msgspec.json.decode(answer.read())["error"])
-            if self._give_up.wait(_PAUSE) or time.monotonic() > deadline:
+            if isinstance(body, Path):  # A refusal breaks off a long upload before it can be read.
+                self.listing()
+            if self.give_up.wait(_PAUSE) or time.monotonic() > deadline:
                 raise SignoffError("Commits could not be exchanged with the hub.")
 
 

@@ -56,7 +56,7 @@ class Host:
             if trip.path and not self._lent:
                 checkout = git.find(Path(trip.path), shop.env)
             else:
-                checkout = travel.find_checkout(shop, trip, self._premises, tell)
+                checkout = travel.find_checkout(shop, trip, self._premises, tell, depot.give_up)
             travel.arrive(shop, checkout, trip, commits, depot)
 
     def run_errand(self, errand: Errand, depot: Depot) -> None:

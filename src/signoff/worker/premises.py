@@ -3,14 +3,13 @@
 import contextlib
 import os
 import shutil
-import subprocess
 import tempfile
 import threading
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
-from signoff import git
+from signoff import git, processes
 from signoff.errors import SignoffError
 from signoff.worker import remotes
 from signoff.worker.offers import Workspace
@@ -42,18 +41,18 @@ class Premises:
         (root / _WORK).mkdir(mode=0o700, parents=True, exist_ok=True)
         return root / _WORK
 
-    def obtain(self, remote: str, url: str, env: Mapping[str, str]) -> Path | None:
+    def obtain(self, remote: str, url: str, env: Mapping[str, str], cancel: threading.Event) -> Path | None:
         """A checkout of that repository: the one that is here, or else a new clone. None without a `url`."""
         with self._locks[remote]:
             if held := next((Path(one.path) for one in self.workspaces() if one.remote == remote), None):
                 if (held / ".git" / _CLONED).exists():
-                    _git(held, env, "fetch", "--prune", "origin")
+                    _git(held, env, cancel, "fetch", "--prune", "origin")
                     with contextlib.suppress(SignoffError):  # Somebody works in it, or it is empty.
-                        _git(held, env, "merge", "--ff-only", "@{upstream}")
+                        _git(held, env, cancel, "merge", "--ff-only", "@{upstream}")
                 return held
-            return self._clone(remotes.checked(url), env) if url else None
+            return self._clone(remotes.checked(url), env, cancel) if url else None
 
-    def _clone(self, url: str, env: Mapping[str, str]) -> Path:
+    def _clone(self, url: str, env: Mapping[str, str], cancel: threading.Event) -> Path:
         if source := remotes.local_path(url):
             self._inside(Path(source))
         if not (root := self._plain_root()):
@@ -64,7 +63,7 @@ class Premises:
             raise SignoffError(f"Cannot clone {url}: {target} exists, and is something else. Move it away.")
         draft = Path(tempfile.mkdtemp(prefix="clone-", dir=self.work_folder()))
         try:
-            _git(draft, env, "clone", "--quiet", "--", url, "new")
+            _git(draft, env, cancel, "clone", "--quiet", "--", url, "new")
             (draft / "new/.git" / _CLONED).touch()
             return (draft / "new").rename(target)
         finally:
@@ -110,15 +109,13 @@ def _children(root: Path) -> Iterator[Path]:
         yield from sorted(root.iterdir())
 
 
-def _git(folder: Path, env: Mapping[str, str], *args: str) -> None:
+def _git(folder: Path, env: Mapping[str, str], cancel: threading.Event, *args: str) -> None:
     # With no terminal and no prompt, a login that is missing fails instead of waiting.
     quiet = {**env, "GIT_TERMINAL_PROMPT": "0", "GCM_INTERACTIVE": "never", "GIT_ALLOW_PROTOCOL": _PROTOCOLS}
-    argv = ["git", "-c", f"core.hooksPath={os.devnull}", *args]
-    try:
-        done = subprocess.run(
-            argv, cwd=folder, env=quiet, input=b"", capture_output=True, timeout=git.TIMEOUT, start_new_session=True
-        )
-    except subprocess.TimeoutExpired:
-        raise SignoffError(f"`git {args[0]}` took more than {git.TIMEOUT} s.") from None
-    if done.returncode:
-        raise SignoffError(f"`git {args[0]}` failed: {done.stderr.decode(errors='replace').strip()[-1000:]}")
+    with tempfile.TemporaryFile() as log:
+        command = processes.Command(["git", "-c", f"core.hooksPath={os.devnull}", *args], folder, quiet)
+        ended = processes.run(command, log, git.TIMEOUT, cancel)
+        log.seek(0)
+        if ended.code or ended.cut_short:
+            why = ended.cut_short or log.read().decode(errors="replace").strip()[-1000:]
+            raise SignoffError(f"`git {args[0]}` failed: {why}")

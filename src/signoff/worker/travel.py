@@ -3,6 +3,7 @@
 import hashlib
 import os
 import tempfile
+import threading
 from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path, PurePath
 
@@ -32,13 +33,15 @@ class _GuestStore(Store):
         return structs.replace(super()._capture(), head=self._head, start=self._start)
 
 
-def find_checkout(shop: Workshop, trip: Trip, premises: Premises, tell: Callable[[str], None]) -> Repository:
+def find_checkout(
+    shop: Workshop, trip: Trip, premises: Premises, tell: Callable[[str], None], cancel: threading.Event
+) -> Repository:
     """The repository that the run borrows from here. It is chosen once."""
     record = shop.folder / "checkout"
     if record.exists():
         path = Path(record.read_text())
     else:
-        path = _choose(shop, trip, premises, tell)
+        path = _choose(shop, trip, premises, tell, cancel)
         shop.folder.mkdir(parents=True, exist_ok=True)
         record.with_suffix(".new").write_text(str(path))
         record.with_suffix(".new").replace(record)
@@ -86,16 +89,18 @@ def pushed(store: Store) -> list[str]:
     return [line.split()[0] for line in store.origin.refs.splitlines() if " refs/remotes/" in line]
 
 
-def _choose(shop: Workshop, trip: Trip, premises: Premises, tell: Callable[[str], None]) -> Path:
+def _choose(
+    shop: Workshop, trip: Trip, premises: Premises, tell: Callable[[str], None], cancel: threading.Event
+) -> Path:
     if trip.path:
         return premises.exposed(trip.path)
     try:
-        if trip.remote and (held := premises.obtain(trip.remote, trip.url, shop.env)):
+        if trip.remote and (held := premises.obtain(trip.remote, trip.url, shop.env, cancel)):
             return held
         if trip.must_clone:
             raise SignoffError(f"This machine lacks {trip.remote}, and no address to clone it from is known.")
     except SignoffError as error:
-        if trip.must_clone:
+        if trip.must_clone or cancel.is_set():
             raise
         tell(f"No clone, so the whole history comes through the hub. {error}")
     return _mirror(_private(shop, shop.site.checkout) / (PurePath(shop.site.checkout).name or "root"), shop.env)
