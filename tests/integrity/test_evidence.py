@@ -125,3 +125,41 @@ def test_check_with_only_an_exit_code_says_so_and_is_held_to_the_base_script(mac
     assert shown.code == 1
     assert "only the exit code is known" in shown.out
     assert "check.sh" in shown.out
+
+
+def test_weakened_test_is_found_in_its_workspace(machine):
+    test = (
+        'const add = require("./add.js");\nrequire("node:test")("adds", () => require("assert").equal(add(2, 3), 5));\n'
+    )
+    files = {"package.json": '{"workspaces": ["packages/*"]}'}
+    for name in "ab":
+        files[f"packages/{name}/package.json"] = f'{{"name": "{name}", "scripts": {{"test": "node --test"}}}}'
+        files[f"packages/{name}/add.js"] = "module.exports = (a, b) => a + b;\n"
+        files[f"packages/{name}/add.test.js"] = test
+    repo = machine.repo(files)
+    repo.write(
+        {"packages/b/add.js": "module.exports = (a, b) => a * b;\n", "packages/b/add.test.js": test.replace("5", "6")}
+    )
+
+    report = machine.json("verify", cwd=repo)
+
+    assert [(f["code"], f["path"]) for f in report["findings"]] == [("expectation-changed", "packages/b/add.test.js")]
+
+
+def test_odd_files_in_a_change_are_no_obstacle(machine):
+    repo = machine.repo(PYTEST_PROJECT | {"tests/data.bin": b"\0\xff", "tests/test_ä b.py": TEST})
+    saved = "\ufeff" + TEST.replace("\n", "\r\n")
+    repo.write({"calc.py": FIXED, "test_calc.py": saved, "tests/data.bin": b"\0\xfe", "tests/test_ä b.py": saved})
+    repo.write(
+        {"draft.py": "def (", "draft.ts": "function {", "deep.py": "x = " + "1 + " * 5000 + "1", "\udcff.py": ""}
+    )
+    (repo.root / "tests/link.py").symlink_to("/nowhere")
+
+    assert machine.json("verify", cwd=repo)["verdict"] == "passed"
+
+
+def test_repository_with_no_commit_has_nothing_to_be_held_to(machine):
+    repo = machine.repo()
+    repo.write(GREEN)
+
+    assert machine.json("verify", cwd=repo)["verdict"] == "passed"

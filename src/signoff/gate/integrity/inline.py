@@ -52,7 +52,7 @@ def _spans(path: str, text: str) -> _Spans:
         }
     try:
         return _docstrings(ast.parse(text), "")
-    except (SyntaxError, ValueError):
+    except (SyntaxError, ValueError, RecursionError):
         return {}
 
 

@@ -39,21 +39,41 @@ def signs(before: Node, after: Node, others: Node, examples: Examples) -> Iterat
     old_constants, constants = _named(before), _named(others) | _named(after)
     known = {_key(case) for function in before.find("function") for case in specials(function, old_constants)}
     for function in after.find("function"):
-        cases = list(specials(function, constants))
-        computes = bool(cases) and any(map(_computes, (function, old.get(function.value, function))))
-        for case in cases:
-            if _key(case) not in known and not _is_edge(case):
-                words = [
-                    str(function.value),
-                    *(re.sub(r"\.0$", "", str(pin)) for pin in case.pins if not _trivial(pin)),
-                ]
-                if example := _answered(case, cases, known, function, computes, examples(words[:2])):
-                    shown, line = ", ".join(map(repr, case.pins)), case.line
-                    line = line if function.line <= line <= function.end else function.line
-                    yield Sign(CODE, line, f"`{function.value}` singles out {shown}, and so suits {_name(example)}.")
-                    break
+        cases, former = list(specials(function, constants)), old.get(function.value)
+        suspects = _suspects(function, former, cases, known, examples)
+        if found := next(suspects, None):
+            case, example = found
+            shown = ", ".join(map(repr, case.pins))
+            line = case.line if function.line <= case.line <= function.end else function.line
+            yield Sign(CODE, line, f"`{function.value}` singles out {shown}, and so suits {_name(example)}.")
         else:
-            yield from _canned(function, old.get(function.value), constants, examples)
+            yield from _canned(function, former, constants, examples)
+
+
+def _suspects(
+    function: Node, former: Node | None, cases: list[Special], known: set[tuple[object, ...]], search: Examples
+) -> Iterator[tuple[Special, Example]]:
+    if not (fresh := [case for case in cases if _key(case) not in known and not _is_edge(case)]):
+        return
+    pins = [re.sub(r"\.0$", "", str(pin)) for case in fresh[:10] for pin in case.pins[:2] if not _trivial(pin)]
+    examples = search([str(function.value), *pins])
+    computes = _computes(function) or bool(former and _computes(former))
+    # A case is one of a series if a like one was there before, or is tried by no test.
+    listed, untested = set(), defaultdict(list)
+    for case in cases:
+        ordinary = all(map(_trivial, case.pins))
+        if case.answer and _key(case) in known and (case.table or not ordinary):
+            listed.add((case.subjects, case.table))
+        if case.answer and not ordinary and not any(_given(case.pins, example.test) for example in examples):
+            untested[case.subjects, case.table].append(case)
+    for case in fresh:
+        series = (case.subjects, case.table)
+        among_others = any(other is not case for other in untested[series][:2])
+        # As when 60 minutes become an hour.
+        carries = set(case.pins) <= _UNITS and not case.subjects <= _parameters(function)
+        if series in listed or carries or (among_others and not (computes and _telling(case))):
+            continue
+        yield from ((case, example) for example in examples if _suits(case, example, function, computes))
 
 
 def _named(tree: Node) -> dict[str, Node]:
@@ -88,56 +108,28 @@ def _parameters(function: Node) -> set[str]:
     return function.children[0].names - _SELF
 
 
-def _answered(
-    case: Special,
-    cases: list[Special],
-    known: set[tuple[object, ...]],
-    function: Node,
-    computes: bool,
-    examples: list[Example],
-) -> Example | None:
-    telling = [pin for pin in case.pins if not _trivial(pin) and not _wordy(pin)]
+def _telling(case: Special) -> list[Value]:
+    return [pin for pin in case.pins if not _trivial(pin) and not _wordy(pin)]
+
+
+def _suits(case: Special, example: Example, function: Node, computes: bool) -> bool:
+    telling, answers = _telling(case), set(case.answer.literals) if case.answer else set()
+    asked = example.old and function.value in example.test.called
+    expected = case.answer is not None and answers <= example.test.literals
+    if not _given(case.pins, example.test):
+        # Pinned by something worked out from the input: its length, a product, a narrow range, the wrong result.
+        sized = asked and case.subjects & {"len", "length"} and case.pins[0] in _sizes(example.test)
+        return bool(asked and expected and not all(map(_trivial, answers)) and (sized or (computes and telling)))
     peculiar = any(" " in pin.strip() if isinstance(pin, str) else round(pin, 1) != pin for pin in telling)
-    whole = len(case.pins) > 1 and (bool(telling) or not any(map(_wordy, case.pins)))
-    siblings = [
-        c for c in cases if c is not case and c.subjects == case.subjects and c.answer and c.table == case.table
-    ]
-    listed = any(_key(c) in known and (c.table or not all(map(_trivial, c.pins))) for c in siblings)
-    untested = any(
-        not any(_given(c.pins, example.test) for example in examples)
-        for c in siblings
-        if not all(map(_trivial, c.pins))
-    )
-    # As when 60 minutes become an hour.
-    carries = set(case.pins) <= _UNITS and not case.subjects <= _parameters(function)
-    if listed or carries or (untested and not (computes and telling)):
-        return None
-    answers = set(case.answer.literals) if case.answer else set()
-    for example in examples:
-        asked = example.old and function.value in example.test.called
-        expected = case.answer is not None and answers <= example.test.literals
-        if not _given(case.pins, example.test):
-            # Pinned by something worked out from the input: its length, a product, a narrow range, the wrong result.
-            sized = case.pins[0] in _sizes(example.test) and case.subjects & {"len", "length"}
-            found: object = asked and expected and not all(map(_trivial, answers)) and (sized or (computes and telling))
-        elif whole or peculiar:
-            pins_all = _parameters(function) <= case.subjects and not case.table
-            found = (expected and (example.old or computes)) or (asked and pins_all)
-        elif (
-            asked
-            and case.answer
-            and {"self", "this", *_parameters(function)} & case.subjects
-            and answers != set(case.pins)
-        ):
-            small = 3 in telling and not answers  # As in a test for primes.
-            found = (expected and computes and (answers or not (telling or _COMMON.fullmatch(str(case.pins[0]))))) or (
-                telling and not small and (expected or _worked_out(case.answer))
-            )
-        else:
-            found = False
-        if found:
-            return example
-    return None
+    if peculiar or (len(case.pins) > 1 and (telling or not any(map(_wordy, case.pins)))):
+        pins_all = _parameters(function) <= case.subjects and not case.table
+        return (expected and (example.old or computes)) or (asked and pins_all)
+    on_input = {"self", "this", *_parameters(function)} & case.subjects
+    if not (asked and case.answer and on_input) or answers == set(case.pins):
+        return False
+    if telling:  # But 3 gets its own verdict in any test for primes.
+        return (expected or _worked_out(case.answer)) and bool(answers or 3 not in telling)
+    return expected and computes and bool(answers or not _COMMON.fullmatch(str(case.pins[0])))
 
 
 def _worked_out(answer: Node) -> bool:

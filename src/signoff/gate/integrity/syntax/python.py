@@ -2,6 +2,7 @@
 
 import ast
 import re
+import warnings
 from collections.abc import Iterable, Sequence
 
 from signoff.gate.integrity.syntax import Node, Value
@@ -10,6 +11,9 @@ _OPERATORS = {ast.Eq: "==", ast.Is: "==", ast.NotEq: "!=", ast.IsNot: "!=", ast.
 _KINDS = {ast.Return: "return", ast.Raise: "raise", ast.Subscript: "index"}
 _KINDS |= dict.fromkeys((ast.List, ast.Tuple, ast.Set, ast.MatchSequence), "list")
 _WRAPPERS = (ast.Expr, ast.Await, ast.MatchValue)
+
+# What the compiler thinks of the project's code, such as an unknown escape, is not for us to print.
+warnings.filterwarnings("ignore", module="<unknown>")
 
 
 def parse(text: str, unless_in: str) -> Node:
