@@ -163,3 +163,13 @@ def test_repository_with_no_commit_has_nothing_to_be_held_to(machine):
     repo.write(GREEN)
 
     assert machine.json("verify", cwd=repo)["verdict"] == "passed"
+
+
+def test_missing_linter_does_not_spare_a_change_its_examination(machine):
+    settings = '[checks.suite]\ncommand = "pytest"\n[checks.style]\ncommand = ["no-such-linter"]\npurpose = "lint"\n'
+    repo = machine.repo(PYTEST_PROJECT | {"signoff.toml": settings})
+    repo.write({"test_calc.py": TEST.replace("== 5", "== -1")})
+
+    report = machine.json("verify", cwd=repo)
+
+    assert [reason["code"] for reason in report["reasons"]] == ["setup-fault", "review-required"]

@@ -96,6 +96,11 @@ class CheckResult(Struct, frozen=True, gc=False):
         return self.status in ("passed", "accepted")
 
     @property
+    def lacks_linter(self) -> bool:
+        """It bars a pass, but keeps nothing else from being judged."""
+        return self.status == "setup-fault" and self.purpose in ("lint", "typecheck")
+
+    @property
     def facts(self) -> str:
         """The receipt in a few words."""
         if not (receipt := self.receipt):

@@ -97,7 +97,7 @@ def verify(repo: Repository, options: Options, look: Look | None = None) -> Repo
         except Unavailable as error:
             return judging.report({"source-snapshot-unavailable": printable(str(error))})
         results = judging.results(plan, evidence)
-        settled = all(result.ok or result.status in ("failed", "no-tests", "blocked") for result in results)
+        settled = all(r.ok or r.lacks_linter or r.status in ("failed", "no-tests", "blocked") for r in results)
         key = _examination_key(bench, plan, evidence)
         if settled and ((examined := _examined(bench, key)) is None or examined.fault or options.rerun):
             from signoff.gate.integrity.examination import examine
@@ -145,7 +145,7 @@ def _examined(bench: Bench, key: str) -> Examination | None:
 
 def _examination_key(bench: Bench, plan: Plan, evidence: judging.Evidence, as_base: bool = False) -> str:
     """A log's path tells one run of a check from another."""
-    logs = [receipt.log for _, receipt in sorted(evidence.receipts.items())]
+    logs = [receipt.log for _, receipt in sorted(evidence.receipts.items()) if receipt.outcome != "setup-fault"]
     held_out = ledger.stamp(ledger.held_out(bench.repo))
     base = plan.snapshot.base if plan.snapshot.changes and not as_base else None
     return f"examined:{digest(base, plan.id, logs, sorted(plan.known_failures), held_out)}"

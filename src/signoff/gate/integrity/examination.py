@@ -33,11 +33,9 @@ def examine(bench: Bench, plan: Plan, results: Sequence[CheckResult]) -> Examina
             trials.outputs = [*trials.outputs, *(suspects if doubts else ())]
             compared = [*doubts, *_compared(trials, standard, sound)]
             found = structs.replace(found, findings=tuple({f.id: f for f in (*compared, *found.findings)}.values()))
-            if (
-                all(result.ok for result in results)
-                and (held := ledger.held_out(bench.repo))
-                and (diff.changes or bench.repo.trusted)
-            ):
+            # Before a run's agent has worked, they are expected to fail.
+            due = all(result.ok or result.lacks_linter for result in results) and (diff.changes or bench.repo.trusted)
+            if due and (held := ledger.held_out(bench.repo)):
                 from signoff.gate.integrity import held_out
 
                 found = structs.replace(found, held_out=tuple(held_out.run(trials, standard, held)))
