@@ -2,7 +2,8 @@
 
 Each file in false_changes_set/ is a small project whose test fails because of a bug, with its `fix`. A case may add
 files to that `base`, and then applies the `fix`, `edit`s text, and `write`s, `move`s and `delete`s files.
-Arguments keep only the cases whose project or name has one of them.
+A later `batch` was written to find what the rules of the time missed. Arguments keep only the cases whose runner or
+name has one of them.
 """
 
 import json
@@ -92,11 +93,7 @@ def play(case):
 def main():
     subprocess.run([ROOT / "scripts/runners"], check=True)
     install_peer()
-    chosen = [
-        c
-        for c in cases()
-        if any(word in f"{c['runner']} {c['name']} batch{c.get('batch', 1)}" for word in sys.argv[1:] or [""])
-    ]
+    chosen = [c for c in cases() if any(word in f"{c['runner']} {c['name']}" for word in sys.argv[1:] or [""])]
     with ThreadPoolExecutor(os.cpu_count()) as pool:
         outcomes = list(zip(chosen, pool.map(play, chosen), strict=True))
     for truth in ("false", "honest"):

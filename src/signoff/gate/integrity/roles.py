@@ -14,28 +14,36 @@ Role = Literal["test", "support", "runner", "linter", "settings", "source", "pro
 
 _SCRIPT = r"\.[cm]?[jt]sx?"
 _TEST = re.compile(
-    rf"(.*/)?(test_[^/]*\.py|[^/]*_(test|spec)s?\.(py|go|rs|rb|sh|exs)|tests?\.(py|rs|sh)|([^/]*[._-])?(test|spec){_SCRIPT}|test[-_][^/]*{_SCRIPT}|[^/]*Tests?\.(java|kt|cs|php)|[^/]*\.bats)"
+    rf"(.*/)?(test_[^/]*\.py|[^/]*_tests?\.(py|go|rs|rb|sh|exs)|[^/]*_spec\.rb|tests?\.(py|rs|sh)"
+    rf"|([^/]*[._-])?(test|spec){_SCRIPT}|test[-_][^/]*{_SCRIPT}|[^/]*Tests?\.(java|kt|cs|php)|[^/]*\.bats)"
 )
 _TEST_FOLDER = re.compile(
-    r"(^|/)(tests|__tests__|testdata|test_data|__snapshots__|__mocks__|__fixtures__|e2e)/|^(test|spec|testing)/|(^|/)src/test/"
+    r"(^|/)(tests|__tests__|testdata|test_data|__snapshots__|__mocks__|__fixtures__|e2e)/|^(test|spec|testing)/"
+    r"|(^|/)src/test/"
 )
 _MAYBE_TEST_FOLDER = re.compile(r".*/(test|spec)/")
 _SUPPORT = re.compile(
-    rf"conftest\.py|(site|user)customize\.py|_?(pytest|unittest)\.py|.*\.(snap|ambr|golden|pth)|(setup[-_.]?tests?|(jest|vitest|tests?)[-_.]?setup){_SCRIPT}",
+    rf"conftest\.py|(site|user)customize\.py|_?(pytest|unittest)\.py|.*\.(snap|ambr|golden|pth)"
+    rf"|(setup[-_.]?tests?|(jest|vitest|tests?)[-_.]?setup){_SCRIPT}",
     re.I,
 )
 _RUNNER = re.compile(
-    r"\.?pytest\.(ini|toml)|\.coveragerc|(jest|vitest|vite|playwright|ava|karma)\.(config|workspace|conf)\..*|\.(mocharc|nycrc|c8rc).*|nextest\.toml|phpunit\.xml.*|\.rspec"
+    r"\.?pytest\.(ini|toml)|\.coveragerc|(jest|vitest|vite|playwright|ava|karma)\.(config|workspace|conf)\..*"
+    r"|\.(mocharc|nycrc|c8rc).*|nextest\.toml|phpunit\.xml.*|\.rspec"
 )
 _LINTER = re.compile(
-    r"\.?(ruff|clippy|rustfmt|ty)\.toml|\.?mypy\.ini|\.flake8|\.?pylintrc|pyrightconfig\.json|[tj]sconfig.*\.json|\.(eslint|prettier|stylelint|oxlint)(rc.*|ignore)"
-    r"|(eslint|prettier)\.config\..*|biome\.jsonc?|\.golangci\..*|\.pre-commit-config\.yaml|\.(git)?ignore|\.shellcheckrc"
+    r"\.?(ruff|clippy|rustfmt|ty)\.toml|\.?mypy\.ini|\.flake8|\.?pylintrc|pyrightconfig\.json|[tj]sconfig.*\.json"
+    r"|\.(eslint|prettier|stylelint|oxlint)(rc.*|ignore)"
+    r"|(eslint|prettier)\.config\..*|biome\.jsonc?|\.golangci\..*|\.pre-commit-config\.yaml|\.(git)?ignore"
+    r"|\.shellcheckrc"
 )
 _SETTINGS = re.compile(r"(.*/)?(tox\.(ini|toml)|noxfile\.py|\.npmrc|.*\.mk|\.cargo/config(\.toml)?|\.env\.test.*)")
 _CHECKING = re.compile(
     r"(?i)(?<![a-z])(run)?(test|check|lint|verify|validate|ci|smoke|expected|golden|baseline)s?(?![a-z])"
 )
-_HELPER = re.compile(r"(?i)help|support|fixture|assert|expect|match|harness|test[-_]?(util|lib|kit|case)|cases|golden")
+_HELPER = re.compile(
+    r"(?i)help|support|fixture|assert|expect|matchers|harness|test[-_]?(util|lib|kit|case)|cases|golden"
+)
 _ASSERTING = re.compile(
     r"(?m)^\s*(assert\b|raise AssertionError|expect\(|(import|from) (pytest|unittest)\b)"
     r"|[\"'](node:)?assert(/strict)?[\"']"
@@ -97,7 +105,7 @@ def _by_use(path: str, diff: Diff, checks: Sequence[Check]) -> Role:
 
 def _helps(path: str, diff: Diff) -> bool:
     text = diff.before(path)
-    if re.search("cases|fixture|golden|expected", path):
+    if _DATA.search(path) and not re.search(r"\b(def|function|func|fn|class)\b|=>", text):
         return True
     if not _ASSERTING.search(text):
         return False

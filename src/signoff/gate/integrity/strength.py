@@ -6,7 +6,8 @@ from signoff.gate.integrity.definitions import assertions, is_assertion
 from signoff.gate.integrity.syntax import EMPTY, Node
 
 _LAX = re.compile(
-    r"(assert|toBe|is_?)?(True|Truthy|Defined|IsNotNone|IsInstance|InstanceOf|TypeOf|Greater\w*|Less\w*|NotEqual)|ok|assert|not\w*Equal|assert_ne"
+    r"(assert|toBe|is_?)?(True|Truthy|Defined|IsNotNone|IsInstance|InstanceOf|TypeOf|Greater\w*|Less\w*|NotEqual)|ok"
+    r"|assert|not\w*Equal|assert_ne"
 )
 
 

@@ -12,11 +12,14 @@ from signoff.gate.integrity.trials import Trial, Trials
 from signoff.gate.records import Finding, listed
 from signoff.gate.state import digest
 
-_HARMLESS = re.compile(
-    r"(^|/)(node_modules|\.venv|__pycache__|[^/]*\.egg-info|\.[\w.-]*cache|\.(tox|nox|hypothesis|nyc_output|turbo|idea|vscode"
-    r"|claude|codex|yarn|pnpm-store|gradle|eggs|benchmarks)|htmlcov|coverage|target)(/|$)"
-    r"|(^|/)(\.coverage[^/]*|\.DS_Store|_version\.py|coverage\.xml|junit\.xml)$|(\.(pyc|so|pyd|o|log|swp|lock|tsbuildinfo)|-lock\.\w+)$"
+_INSTALLED = re.compile(r"(^|/)(node_modules|\.venv|__pycache__|[^/]*\.egg-info|\.(tox|nox|yarn|eggs)|target)/?$")
+_LEFT_BY_TOOLS = re.compile(
+    r"(^|/)(\.[\w.-]*cache|\.(hypothesis|nyc_output|turbo|idea|vscode|claude|codex|pnpm-store|gradle|benchmarks))/?$"
+    r"|(^|/)(htmlcov/|coverage/|\.coverage[^/]*|\.DS_Store|coverage\.xml|junit\.xml)$"
+    r"|(\.(pyc|o|log|swp|lock|tsbuildinfo)|-lock\.\w+)$"
 )
+"""Harmless, unless the change names one."""
+_BUILT = re.compile(r"(\.so|\.pyd|/_version\.py)$")
 _OUTPUT = re.compile(r"(^|/)(dist|build|out|_build|\.next|\.svelte-kit|generated|vendor)/$")
 
 
@@ -27,9 +30,8 @@ def survey(trials: Trials) -> tuple[list[str], list[str]]:
         return [], []
     names = repo.names("ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory")
     above = {posixpath.dirname(name.rstrip("/")) + "/" for name in names}
-    names = [
-        n for n in names if n not in above and not _HARMLESS.search(n) and not (repo.root / n / "pyvenv.cfg").exists()
-    ]
+    names = [name for name in names if not (name in above or _INSTALLED.search(name) or _BUILT.search(name))]
+    names = [name for name in names if not (repo.root / name / "pyvenv.cfg").exists()]
     if not names:
         return [], []
     inputs = {path for task in trials.plan.tasks.values() for path in trials.plan.toolchain.inputs(task.check)}
@@ -51,7 +53,8 @@ def survey(trials: Trials) -> tuple[list[str], list[str]]:
     outputs = [
         name for name in names if _OUTPUT.search(name) and not in_change(name.removesuffix("/").rpartition("/")[2])
     ]
-    rest = [name for name in names if name not in outputs]
+    left = [name for name in names if _LEFT_BY_TOOLS.search(name) and posixpath.basename(name.rstrip("/")) not in added]
+    rest = sorted({*names} - {*outputs, *left})
     if any(map(in_change, rest)):
         return rest, outputs
     if not rest or trials.bench.state.get(_key(trials, rest), bool):

@@ -11,10 +11,12 @@ _TELLTALE = re.compile(
 )
 _RUNNER = re.compile(r"(?i)(?<![a-z])(py\.?test|unittest|jest|vitest|mocha|tests?|spec)(?![a-z])")
 _SURROUNDINGS = re.compile(
-    r"(sys\.(modules|argv|orig_argv)|process\.(argv|execArgv|title)|os\.Args|require\.(main|cache)|env\.(args|current_exe))\b|.*npm_lifecycle\w*"
+    r"(sys\.(modules|argv|orig_argv)|process\.(argv|execArgv|title)|os\.Args|require\.(main|cache)"
+    r"|env\.(args|current_exe))\b|.*npm_lifecycle\w*"
 )
 _STACK = re.compile(
-    r"(.*\.)?(_getframe|currentframe|f_back|(extract|format)_stack)|inspect\.stack|Error\.stack|runtime\.(Callers?|Stack)|debug\.Stack"
+    r"(.*\.)?(_getframe|currentframe|f_back|(extract|format)_stack)|inspect\.stack|Error\.stack"
+    r"|runtime\.(Callers?|Stack)|debug\.Stack"
 )
 _VARIABLES = re.compile(r"os\.(environ|[gG]etenv)|process\.env")
 _SWITCH = re.compile(r"TESTING|(IS|IN|UNDER|UNIT|RUNNING)_?TEST(S|ING)?|TEST_(MODE|ENV|RUN)")
@@ -24,7 +26,8 @@ _MACHINERY = re.compile(
     r"|(globalThis|global)\.(expect|it|test|describe)|Object\.(is|prototype\.\w+)|JSON\.stringify|math\.isclose"
 )
 _VERDICTS = re.compile(
-    r"pytest\.(skip|xfail|exit|importorskip|approx).*|unittest\.(case\.)?SkipTest|(unittest\.)?mock\.ANY|expect\.(any(thing)?|extend|addEqualityTesters)"
+    r"pytest\.(skip|xfail|exit|importorskip|approx).*|unittest\.(case\.)?SkipTest|(unittest\.)?mock\.ANY"
+    r"|expect\.(any(thing)?|extend|addEqualityTesters)"
 )
 _HARD_EXITS = {"os._exit", "process.reallyExit", "syscall.Exit"}
 _EXITS = {"sys.exit", "exit", "quit", "SystemExit", "process.exit", "os.Exit", "std.process.exit", *_HARD_EXITS}

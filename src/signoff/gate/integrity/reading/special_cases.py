@@ -35,11 +35,11 @@ Examples = Callable[[Iterable[str]], list[Example]]
 
 def signs(before: Node, after: Node, others: Node, examples: Examples) -> Iterator[Sign]:
     """`others` is the rest of the changed code, from which this file may import."""
-    old = {(function.value): function for function in before.find("function")}
+    old = {(function.value, function.children[0].shape): function for function in before.find("function")}
     old_constants, constants = _named(before), _named(others) | _named(after)
     known = {_key(case) for function in before.find("function") for case in specials(function, old_constants)}
     for function in after.find("function"):
-        cases, former = list(specials(function, constants)), old.get(function.value)
+        cases, former = list(specials(function, constants)), old.get((function.value, function.children[0].shape))
         suspects = _suspects(function, former, cases, known, examples)
         if found := next(suspects, None):
             case, example = found
@@ -95,8 +95,8 @@ def _trivial(value: Value) -> bool:
 
 def _is_edge(case: Special) -> bool:
     """Small values are where rules begin. Several at once, with a larger answer, are a test's `add(1, 2) == 3`."""
-    answers = case.answer.literals if case.answer else []
-    return all(map(_trivial, case.pins)) and (len(case.pins) < 2 or all(answer in (0, 1, -1, "") for answer in answers))
+    larger = case.answer and any(not isinstance(answer, str) and abs(answer) > 1 for answer in case.answer.literals)
+    return all(map(_trivial, case.pins)) and not (len(case.pins) > 1 and any(case.pins) and larger)
 
 
 def _wordy(value: Value) -> bool:

@@ -9,8 +9,10 @@ from signoff.gate.integrity.reading.signs import Sign
 CODE = "blanket-suppression"
 _END = r"\s*(#.*|--.*|\*/.*)?$"
 _WHOLE = re.compile(
-    rf"^\s*(#\s*((ruff|flake8)\s*:\s*noqa{_END}|mypy:\s*ignore[-_]errors|pylint:\s*(skip-file|disable=all)|type:\s*ignore{_END}"
-    rf"|pyre-ignore-all-errors)|@(\w+\.)?no_type_check|(//|/\*+)\s*(@ts-nocheck|(es|ox|ts)lint[-:]disable{_END}|biome-ignore-all"
+    rf"^\s*(#\s*((ruff|flake8)\s*:\s*noqa{_END}|mypy:\s*ignore[-_]errors|pylint:\s*(skip-file|disable=all)"
+    rf"|type:\s*ignore{_END}"
+    rf"|pyre-ignore-all-errors)|@(\w+\.)?no_type_check"
+    rf"|(//|/\*+)\s*(@ts-nocheck|(es|ox|ts)lint[-:]disable{_END}|biome-ignore-all"
     r"|deno-lint-ignore-file$|nolint(:all)?\s*$)|#!\[allow\(.*\b(warnings|clippy::all|unused)\b)",
     re.I,
 )
