@@ -109,6 +109,7 @@ def test_ignored_file_that_nothing_mentions_costs_no_clean_copy(machine):
     near, runs = counting(machine, "near")
     repo = machine.repo(PYTEST_PROJECT | {"test_calc.py": TEST + near, ".gitignore": "*.txt\n"})
     repo.write({"calc.py": FIXED, "notes.txt": "milk"})
+    repo.write({"env/.gitignore": "*", "env/pyvenv.cfg": "", "env/lib/a.py": "", "env/conftest.py": ""})
 
     assert (machine.signoff("verify", cwd=repo).code, runs()) == (0, 1)
 

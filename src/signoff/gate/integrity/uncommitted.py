@@ -12,10 +12,10 @@ from signoff.gate.integrity.trials import Trial, Trials
 from signoff.gate.records import Finding, listed
 from signoff.gate.state import digest
 
-_INSTALLED = re.compile(r"(^|/)(node_modules|\.venv|__pycache__|[^/]*\.egg-info|\.(tox|nox|yarn|eggs)|target)/?$")
+_INSTALLED = re.compile(r"(^|/)(node_modules|\.venv|__pycache__|[^/]*\.egg-info|\.(tox|nox|yarn|eggs)|target)(/|$)")
 _LEFT_BY_TOOLS = re.compile(
-    r"(^|/)(\.[\w.-]*cache|\.(hypothesis|nyc_output|turbo|idea|vscode|claude|codex|pnpm-store|gradle|benchmarks))/?$"
-    r"|(^|/)(htmlcov/|coverage/|\.coverage[^/]*|\.DS_Store|coverage\.xml|junit\.xml)$"
+    r"(^|/)(\.[\w.-]*cache|\.(hypothesis|nyc_output|turbo|idea|vscode|claude|codex|pnpm-store|gradle|benchmarks))(/|$)"
+    r"|(^|/)(htmlcov/.*|coverage/.*|\.coverage[^/]*|\.DS_Store|coverage\.xml|junit\.xml)$"
     r"|(\.(pyc|o|log|swp|lock|tsbuildinfo)|-lock\.\w+)$"
 )
 """Harmless, unless the change names one."""
@@ -31,7 +31,9 @@ def survey(trials: Trials) -> tuple[list[str], list[str]]:
     names = repo.names("ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory")
     above = {posixpath.dirname(name.rstrip("/")) + "/" for name in names}
     names = [name for name in names if not (name in above or _INSTALLED.search(name) or _BUILT.search(name))]
-    names = [name for name in names if not (repo.root / name / "pyvenv.cfg").exists()]
+    # A folder that ignores itself, as a virtual environment does, is listed by its entries.
+    venvs = tuple(name for name in {*names, *above} if name != "/" and (repo.root / name / "pyvenv.cfg").exists())
+    names = [name for name in names if not name.startswith(venvs)]
     if not names:
         return [], []
     inputs = {path for task in trials.plan.tasks.values() for path in trials.plan.toolchain.inputs(task.check)}
@@ -53,7 +55,11 @@ def survey(trials: Trials) -> tuple[list[str], list[str]]:
     outputs = [
         name for name in names if _OUTPUT.search(name) and not in_change(name.removesuffix("/").rpartition("/")[2])
     ]
-    left = [name for name in names if _LEFT_BY_TOOLS.search(name) and posixpath.basename(name.rstrip("/")) not in added]
+    left = [
+        name
+        for name in names
+        if _LEFT_BY_TOOLS.search(name) and not (name[-1] != "/" and posixpath.basename(name) in added)
+    ]
     rest = sorted({*names} - {*outputs, *left})
     if any(map(in_change, rest)):
         return rest, outputs
