@@ -1,0 +1,57 @@
+"""MCP on one connection to a `Toolbox`."""
+
+import asyncio
+from collections.abc import AsyncIterator, Mapping
+from typing import Any, cast
+
+import msgspec
+from mcp import types
+from mcp.server.lowlevel import Server
+from mcp.server.stdio import stdio_server
+
+from signoff.agents.tools import Tool
+
+
+async def serve(tools: Mapping[str, Tool], reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
+    async def list_tools(context: object, params: object) -> types.ListToolsResult:
+        return types.ListToolsResult(tools=[_listed(tool) for tool in tools.values()])
+
+    async def call_tool(context: object, params: types.CallToolRequestParams) -> types.CallToolResult:
+        try:
+            tool = tools[params.name]
+            arguments = msgspec.convert(params.arguments or {}, tool.arguments)
+        except (KeyError, msgspec.ValidationError) as error:
+            return types.CallToolResult(content=[types.TextContent(text=f"Wrong call: {error}")], is_error=True)
+        try:
+            return types.CallToolResult(content=[types.TextContent(text=await tool.call(arguments))])
+        except ValueError as error:
+            return types.CallToolResult(content=[types.TextContent(text=str(error))], is_error=True)
+
+    server = Server("signoff", on_list_tools=list_tools, on_call_tool=call_tool)
+    lines = cast(Any, _Lines(reader, writer))
+    async with stdio_server(lines, lines) as (incoming, outgoing):
+        await server.run(incoming, outgoing, server.create_initialization_options())
+
+
+def _listed(tool: Tool) -> types.Tool:
+    nested = msgspec.json.schema_components([tool.arguments])[1]
+    schema = nested.pop(tool.arguments.__name__) | ({"$defs": nested} if nested else {})
+    meta = {"anthropic/alwaysLoad": True}  # Or Claude Code shows it only to a model that searches for it.
+    return types.Tool(name=tool.name, description=tool.description, input_schema=schema, _meta=meta)
+
+
+class _Lines:
+    """A socket, as the text files that `stdio_server` takes."""
+
+    def __init__(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
+        self._reader, self._writer = reader, writer
+
+    async def __aiter__(self) -> AsyncIterator[str]:
+        async for line in self._reader:
+            yield line.decode(errors="replace")
+
+    async def write(self, text: str) -> None:
+        self._writer.write(text.encode())
+
+    async def flush(self) -> None:
+        await self._writer.drain()
