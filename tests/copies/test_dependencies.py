@@ -63,6 +63,17 @@ def test_installed_project_never_stands_in_for_a_broken_copy(bench, how, where):
     assert sh(command, *after(bench, copy, "rm lib/calc.py")).code == 1
 
 
+@pytest.mark.parametrize("how", ["pth", "built"])
+def test_project_in_a_subfolder_gets_its_own_environment(bench, backend, how):
+    repo = bench.repo({"back end/pyproject.toml": PROJECT, "back end/lib/calc.py": "print('good')"})
+    repo.commit({"example/pyproject.toml": '[project]\nname = "x"\ndependencies = ["./nowhere"]\n'})
+    install(environment(repo.root / "back end/venv"), repo.root / "back end", how)
+    change = "echo \"print('copy')\" > 'back end/lib/calc.py'"
+    root, box = after(bench, bench.copy(repo), change, backend)
+    assert ok("'back end/.venv/bin/python' -c 'import dep, calc'", root, box) == "copy"
+    assert not (root / "example/.venv").exists()
+
+
 def test_search_path_into_the_checkout_by_way_of_a_link(bench):
     repo = bench.repo({"lib/calc.py": "print('good')"})
     (bench.folder / "link").symlink_to(repo.root)

@@ -41,9 +41,10 @@ def enter(copy: Copy, sandbox: Sandbox) -> Sandbox:
     """`sandbox` with the copy writable, and with the copy in the checkout's place on every search path."""
     env = paths.searched(sandbox.env, paths.origins(copy), copy.root)
     read = [copy.store.objects, copy.store.checkout.common_dir / "objects"]
-    if interpreter := interpreters.known(copy.store):
-        venv = copy.root / ".venv"
-        env |= {"VIRTUAL_ENV": str(venv), "PATH": f"{venv}/bin{os.pathsep}{env.get('PATH', os.defpath)}"}
+    for interpreter in interpreters.known(copy.store):
+        if not interpreter.folder:
+            venv = copy.root / ".venv"
+            env |= {"VIRTUAL_ENV": str(venv), "PATH": f"{venv}/bin{os.pathsep}{env.get('PATH', os.defpath)}"}
         read += map(Path, (interpreter.prefix, interpreter.base_prefix, *interpreter.sites))
     if sandbox.policy:
         env |= node.adopt_store(copy, sandbox.env["HOME"])

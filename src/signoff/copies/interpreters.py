@@ -1,6 +1,6 @@
 """Finds the Python that the user runs the project with."""
 
-import contextlib
+import hashlib
 import json
 import os
 import shutil
@@ -13,6 +13,7 @@ import msgspec
 from signoff.copies.store import Store
 from signoff.errors import SignoffError
 
+_OWN = (".venv", "venv", "env", ".env")
 _PROBE = """import sys
 sys.path = [p for p in sys.path if p]
 import os, sysconfig
@@ -31,32 +32,41 @@ class Interpreter(msgspec.Struct, frozen=True):
     sites: tuple[str, ...]
     own: bool = False
     """Whether it is the project's own environment, in the checkout."""
+    folder: str = ""
+    """The project's: empty for the root, or ending in a slash."""
 
 
-def known(store: Store) -> Interpreter | None:
+def known(store: Store) -> list[Interpreter]:
     """What `find` has found for this store."""
-    with contextlib.suppress(FileNotFoundError):
-        return msgspec.convert(json.loads((store.folder / "python.json").read_bytes()), Interpreter)
-    return None
+    return [_recorded(file) for file in store.folder.glob("python-*.json")]
 
 
-def find(store: Store, env: Mapping[str, str]) -> Interpreter | None:
-    if found := known(store):
-        return found
-    root, path = store.checkout.root, env.get("PATH")
-    own = [root / name for name in (".venv", "venv", "env", ".env")]
+def has_own(store: Store, folder: str) -> bool:
+    return any(os.path.exists(store.checkout.root / folder / name / "pyvenv.cfg") for name in _OWN)
+
+
+def find(store: Store, env: Mapping[str, str], folder: str) -> Interpreter | None:
+    record = store.folder / f"python-{hashlib.sha256(os.fsencode(folder)).hexdigest()[:16]}.json"
+    if record.exists():
+        return _recorded(record)
+    root, path = store.checkout.root / folder, env.get("PATH")
+    own = [root / name for name in _OWN]
     active = [Path(env[name]) for name in ("VIRTUAL_ENV", "CONDA_PREFIX") if env.get(name)]
-    folders = [folder / "bin" for folder in (*own, *active)]
+    places = [prefix / "bin" for prefix in (*own, *active)]
     if runner := shutil.which("pytest", path=path):
-        folders.append(Path(runner).resolve().parent)
-    candidates = [*(shutil.which(folder / "python") for folder in folders), shutil.which("python3", path=path)]
+        places.append(Path(runner).resolve().parent)
+    candidates = [*(shutil.which(place / "python") for place in places), shutil.which("python3", path=path)]
     if not (program := next(filter(None, candidates), None)):
         return None
-    found = msgspec.structs.replace(_probe(program, root, env), own=Path(program).parents[1] in own)
-    draft = store.folder / f"python.{os.urandom(4).hex()}"  # Copies are prepared side by side.
+    found = msgspec.structs.replace(_probe(program, root, env), own=Path(program).parents[1] in own, folder=folder)
+    draft = record.with_suffix(f".{os.urandom(4).hex()}")  # Copies are prepared side by side.
     draft.write_text(json.dumps(msgspec.structs.asdict(found)))
-    draft.replace(store.folder / "python.json")
+    draft.replace(record)
     return found
+
+
+def _recorded(file: Path) -> Interpreter:
+    return msgspec.convert(json.loads(file.read_bytes()), Interpreter)
 
 
 def _probe(program: str, root: Path, env: Mapping[str, str]) -> Interpreter:

@@ -35,12 +35,12 @@ def _lead_imports(copy: Copy, site: Path, below: Interpreter, project: Declared,
     origins, installed = paths.origins(copy), distributions(below.sites)
     sources = {name: source for name, found in installed.items() if (source := _source(found.record))}
     if (source := sources.get(project.name)) and not any(source.resolve().is_relative_to(o) for o in origins):
-        origins.append(source)  # Another clone of the same project.
+        origins.append(Path(f"{source}/".removesuffix(below.folder)))  # Another clone of the same project.
     origins += [source for source in sources.values() if source.resolve() in origins]
     ours = {name: Path(paths.remap(str(source), origins, copy.root)) for name, source in sources.items()}
     ours = {name: folder for name, folder in ours.items() if folder.is_relative_to(copy.root)}
-    if "pyproject.toml" in files or "setup.py" in files:
-        ours.setdefault(project.name, copy.root)
+    if f"{below.folder}pyproject.toml" in files or f"{below.folder}setup.py" in files:
+        ours.setdefault(project.name, copy.root / below.folder)
 
     first: list[Path] = []
     for name, folder in ours.items():

@@ -23,31 +23,39 @@ _BUILT_IN_PLACE = re.compile(r"(\.so|\.pyd|/_{0,2}version_{0,2}\.py|\.egg-info/)
 
 
 def plan(copy: Copy, env: Mapping[str, str], files: Collection[str]) -> Plan:
-    is_project = any(name in files for name in _SIGNS)
-    if not (is_project or any(name.endswith(".py") for name in files)) or not (venv := copy.vacancy(".venv")):
+    marked = {name[: name.rfind("/") + 1] for name in files if name.rpartition("/")[2] in _SIGNS}
+    if not (marked or any(name.endswith(".py") for name in files)):
         return Plan()
+    # Below the root, a project for which the user has made no environment shares the root's, or is an example.
+    folders = ["", *(folder for folder in sorted(marked) if folder and interpreters.has_own(copy.store, folder))]
+    installers = [(folder or ".", _installer(copy, env, files, folder, folder in marked)) for folder in folders]
+    built = [name for name in copy.store.origin.ignored if _BUILT_IN_PLACE.search(name)]
+    return Plan(built, [(folder, argv) for folder, argv in installers if argv])
+
+
+def _installer(copy: Copy, env: Mapping[str, str], files: Collection[str], folder: str, is_project: bool) -> list[str]:
+    """Makes the folder's `.venv`, or leaves that to uv, and returns the command that completes it, if one must."""
+    if not (venv := copy.vacancy(f"{folder}.venv")):
+        return []
     try:
-        found = interpreters.find(copy.store, env)
+        found = interpreters.find(copy.store, env, folder)
     except SignoffError:
         if is_project:
             raise
         found = None  # A stray script does not make another language's checks depend on Python.
     if not found:
-        return Plan()
-    built = [name for name in copy.store.origin.ignored if _BUILT_IN_PLACE.search(name)]
-    project, altered = requirements.declared(copy), changed(copy, MANIFESTS)
+        return []
+    project, altered = requirements.declared(lambda name: copy.read(folder + name)), changed(copy, MANIFESTS)
     if found.own and not altered:
         layer.build(copy, venv, found, project, files)
-        return Plan(built)
-    if "uv.lock" in files and shutil.which("uv", path=env.get("PATH")):
+        return []
+    if f"{folder}uv.lock" in files and shutil.which("uv", path=env.get("PATH")):
         # Not `--frozen`, which would pass over a dependency that the change declares without locking it.
         extras = [f"--extra={name}" for name in project.extras]
         same = [f"--python={found.program}"] if found.own else []
-        return Plan(
-            built, [(".", ["uv", "sync", *([] if altered else ["--frozen"]), "--all-packages", *extras, *same])]
-        )
+        return ["uv", "sync", *([] if altered else ["--frozen"]), "--all-packages", *extras, *same]
     layer.build(copy, venv, found, project, files)
-    if "poetry.lock" in files and shutil.which("poetry", path=env.get("PATH")):
-        return Plan(built, [(".", ["poetry", "install", "--no-interaction"])])  # It installs into the active layer.
+    if f"{folder}poetry.lock" in files and shutil.which("poetry", path=env.get("PATH")):
+        return ["/usr/bin/env", f"VIRTUAL_ENV={venv}", "poetry", "install", "--no-interaction"]
     wanted = requirements.missing(project, found, altered)
-    return Plan(built, [(".", [str(venv / "bin/pip"), "install", "--quiet", *wanted])] if wanted else [])
+    return [str(venv / "bin/pip"), "install", "--quiet", *wanted] if wanted else []

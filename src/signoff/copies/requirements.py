@@ -6,11 +6,10 @@ import os
 import posixpath
 import re
 import tomllib
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from signoff.copies.copy import Copy
 from signoff.copies.interpreters import Interpreter
 
 _TEST_GROUPS = ("test", "tests", "testing")
@@ -53,14 +52,14 @@ def distributions(sites: Iterable[str]) -> dict[str, Installed]:
     return found
 
 
-def declared(copy: Copy) -> Declared:
+def declared(read: Callable[[str], bytes]) -> Declared:
     """A manifest that cannot be read declares nothing here; the gate or the installer reports it."""
-    text, setup = copy.read("pyproject.toml"), copy.read("setup.py")
+    text, setup = read("pyproject.toml"), read("setup.py")
     manifest, config = {}, configparser.ConfigParser(interpolation=None)
     with contextlib.suppress(tomllib.TOMLDecodeError):
         manifest = tomllib.loads(_text(text))
     with contextlib.suppress(configparser.Error):
-        config.read_string(_text(copy.read("setup.cfg")))
+        config.read_string(_text(read("setup.cfg")))
     project, groups = _table(manifest, "project"), _table(manifest, "dependency-groups")
     extras = _table(project, "optional-dependencies")
     if config.has_section("options.extras_require"):
@@ -80,13 +79,13 @@ def declared(copy: Copy) -> Declared:
                 yield str(item)
 
     for_tests = [line for key in _TEST_GROUPS for line in listed(key)]
-    needed = [*map(str, _list(project, "dependencies")), *for_tests, *_lines(copy, _FILES, set())]
+    needed = [*map(str, _list(project, "dependencies")), *for_tests, *_lines(read, _FILES, set())]
     needed += config.get("options", "install_requires", fallback="").splitlines()
-    for_development = [] if for_tests else [*listed("dev"), *_lines(copy, _DEV_FILES, set())]
+    for_development = [] if for_tests else [*listed("dev"), *_lines(read, _DEV_FILES, set())]
     wanted = [key for key in _TEST_GROUPS if key in extras or re.search(rf"""["']{key}["']\s*:""".encode(), setup)]
     version = str(project.get("version", ""))
     version = version if re.fullmatch(r"[\w.+!]{1,60}", version) else ""
-    opening = b"".join(copy.read(f"{folder}{name.replace('-', '_')}/__init__.py") for folder in ("", "src/") if name)
+    opening = b"".join(read(f"{folder}{name.replace('-', '_')}/__init__.py") for folder in ("", "src/") if name)
     needs_build = bool(
         (not version and _OWN_VERSION.search(opening))
         or _IN_SETUP_PY.search(setup)
@@ -125,13 +124,13 @@ def _unmet(lines: list[str], installed: dict[str, Installed], python: str, exact
     return unmet
 
 
-def _lines(copy: Copy, files: Iterable[str], seen: set[str]) -> Iterator[str]:
+def _lines(read: Callable[[str], bytes], files: Iterable[str], seen: set[str]) -> Iterator[str]:
     for name in (name for name in files if name not in seen):
         seen.add(name)
-        for line in _text(copy.read(name)).splitlines():
+        for line in _text(read(name)).splitlines():
             if included := _INCLUDE.match(line):
                 yield from _lines(
-                    copy, [posixpath.normpath(posixpath.join(posixpath.dirname(name), included[1]))], seen
+                    read, [posixpath.normpath(posixpath.join(posixpath.dirname(name), included[1]))], seen
                 )
             else:
                 yield line.partition(" #")[0].partition(" --")[0].strip(" \\")
