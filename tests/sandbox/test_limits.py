@@ -53,7 +53,11 @@ def test_state_and_tokens_cannot_be_read_even_through_proc(bench, inside, grant)
     (bench.home / ".ssh").mkdir()
     (bench.home / ".ssh/key").write_text("the-token")
     (bench.stage / "auth.json").write_text("the-token")
-    bench.env |= {"MY_API_KEY": "the-token", "CODEX_HOME": str(bench.stage)}
+    for name in ("settings/git/credentials", "settings/cluster"):
+        (bench.home / name).parent.mkdir(parents=True, exist_ok=True)
+        (bench.home / name).write_text("the-token")
+    bench.env |= {"MY_API_KEY": "the-token", "MYSQL_PWD": "the-token", "CODEX_HOME": str(bench.stage)}
+    bench.env |= {"XDG_CONFIG_HOME": f"{bench.home}/settings", "KUBECONFIG": f"/dev/null:{bench.home}/settings/cluster"}
     with (
         open(bench.state / "hub.lock") as held,
         subprocess.Popen(["sleep", "600"], cwd=bench.state, env={"T": "the-token"}, stdin=held) as hub,
@@ -61,6 +65,7 @@ def test_state_and_tokens_cannot_be_read_even_through_proc(bench, inside, grant)
         _, output, _ = inside(
             f"""set +e; env; P=/proc/{hub.pid}
             cat a "$STATE/hub.lock" ~/.ssh/key $P/environ $P/cwd/hub.lock $P/fd/0 "$P/root$STATE/hub.lock"
+            cat ~/settings/git/credentials ~/settings/cluster
             ln "$STATE/hub.lock" hard; cat hard "$CODEX_HOME/auth.json"; kill {hub.pid}; echo finished""",
             write=(str(bench.folder),) if grant != "nothing" else (),
         )

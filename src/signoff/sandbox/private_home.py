@@ -12,19 +12,26 @@ CACHES = (
 CREDENTIALS = (
     *(".ssh", ".gnupg", ".aws", ".azure", ".kube", ".docker", ".config/gcloud", ".config/gh", ".git-credentials"),
     *(".pypirc", ".cargo/credentials.toml", ".password-store", ".local/share/keyrings", ".Xauthority"),
+    *(".config/git/credentials", ".cargo/credentials", ".gem/credentials", ".cache/huggingface/token", ".pgpass"),
+    *(".config/glab-cli", ".config/github-copilot", ".config/op", ".config/rclone", ".vault-token"),
+    *(".terraform.d/credentials.tfrc.json", ".local/share/fish/fish_history"),
     *(".bash_history", ".zsh_history", ".mozilla", ".config/google-chrome", ".config/chromium"),
     # Agents' whole folders: a token refresh replaces the file, and would take a mount over that file with it.
     *(".codex", ".claude", ".claude.json", ".kimi-code", ".dsh", ".gemini", ".local/share/opencode"),
 )
-# Variables that move such a folder, and where it then lies below their value.
-_MOVED = {
-    **dict.fromkeys(
-        ("CODEX_HOME", "CLAUDE_CONFIG_DIR", "KIMI_CODE_HOME", "DSH_HOME", "GNUPGHOME", "GH_CONFIG_DIR"), ""
+# Variables that move one of these, and where it then lies below their value.
+_MOVED = (
+    *((name, "") for name in ("CODEX_HOME", "CLAUDE_CONFIG_DIR", "KIMI_CODE_HOME", "DSH_HOME", "GNUPGHOME")),
+    *((name, "") for name in ("GH_CONFIG_DIR", "DOCKER_CONFIG", "CLOUDSDK_CONFIG", "AZURE_CONFIG_DIR", "KUBECONFIG")),
+    *((name, "") for name in ("AWS_SHARED_CREDENTIALS_FILE", "GOOGLE_APPLICATION_CREDENTIALS", "PGPASSFILE")),
+    ("GEMINI_CLI_HOME", ".gemini"),
+    *(
+        (name, path.removeprefix(usual))
+        for name, usual in (("XDG_CONFIG_HOME", ".config/"), ("XDG_DATA_HOME", ".local/share/"))
+        for path in CREDENTIALS
+        if path.startswith(usual)
     ),
-    "GEMINI_CLI_HOME": ".gemini",
-    "XDG_DATA_HOME": "opencode",
-    "XDG_CONFIG_HOME": "gh",
-}
+)
 # Programs write these as they run, so a link to the user's read-only one would break them.
 _STATE = (
     ".local/state",
@@ -41,8 +48,11 @@ _DOWNLOADS = ("ms-playwright", "Cypress", "puppeteer")
 
 
 def credentials(real: Path, env: Mapping[str, str]) -> list[Path]:
-    moved = [real / env[name].removeprefix("~/") / below for name, below in _MOVED.items() if env.get(name)]
-    return [*(real / path for path in CREDENTIALS), *(path for path in moved if not real.is_relative_to(path))]
+    places = ((place, below) for name, below in _MOVED for place in env.get(name, "").split(os.pathsep) if place)
+    moved = [real / place.removeprefix("~/") / below for place, below in places]
+    # `/dev/null` is how people turn such a file off.
+    kept = [path for path in moved if not real.is_relative_to(path) and str(path) != os.devnull]
+    return [*(real / path for path in CREDENTIALS), *kept]
 
 
 def build(private: Path, real: Path, cache: Path, own: Iterable[str]) -> None:

@@ -4,7 +4,10 @@ import re
 from collections.abc import Iterable, Mapping
 from fnmatch import fnmatchcase
 
-_SECRET = re.compile(r"(TOKEN|SECRETS?|PASSWORD|PASSWD|CREDENTIALS?|KEY|(^|_)(PAT|PASS|AUTH|COOKIE|DSN))(_|$)", re.I)
+_SECRET = re.compile(
+    r"(TOKEN|SECRETS?|PASS(WORD|WD|PHRASE)|(SQL|DB)_PWD|CREDENTIALS?|KEY|WEBHOOK|(^|_)(PAT|PASS|AUTH|COOKIE|DSN))(_|$)",
+    re.I,
+)
 # Git numbers its settings GIT_CONFIG_KEY_0 and so on, and fails when one is missing.
 _HARMLESS = re.compile(r"GIT_CONFIG_KEY_\d+")
 # Each leads to a process outside that would run commands for its caller, or to a folder that is not writable inside.
