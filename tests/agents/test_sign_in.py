@@ -1,14 +1,19 @@
 """What passes between the user's sign-in file and the copy that a sandbox can write."""
 
+import asyncio
+import contextlib
 import json
 import os
+import subprocess
 from pathlib import PurePath
 
 import pytest
+from support.machine import eventually
 from support.shell import sh
 from support.sign_in_server import jwt
 
 from signoff import sandbox
+from signoff.agents import courier
 from signoff.agents.profile import Profile
 from signoff.agents.programs import KNOWN
 from signoff.agents.sign_in import SignInFile
@@ -32,11 +37,11 @@ class Conversation:
     def __init__(self, real, folder):
         (folder / "home").mkdir(parents=True, exist_ok=True)
         self.copy = folder / "home/.agent/auth.json"
-        self._file = SignInFile(real, folder / "home", PurePath(".agent/auth.json"), folder)
-        self._file.exchange(running=False)
+        self.file = SignInFile(real, folder / "home", PurePath(".agent/auth.json"), folder)
+        self.file.exchange(running=False)
 
     def exchange(self):
-        self._file.exchange(running=True)
+        self.file.exchange(running=True)
 
 
 @pytest.fixture
@@ -53,6 +58,34 @@ def test_refresh_reaches_the_user_and_another_run_without_other_changes(real, tm
         conversation.exchange()
 
     assert load(real) == load(other.copy) == auth(2)
+
+
+def test_on_each_expiry_one_agent_goes_first_and_the_next_starts_with_its_token(real, tmp_path):
+    def conversation(name):
+        made = Conversation(real, tmp_path / name)
+        return made, courier.running([made.file], tmp_path / "queue")
+
+    async def expiry(number, stack):
+        save(real, auth(number, access_token=jwt(sub="me", exp=1)))
+        (first, leading), (second, following) = conversation(f"first{number}"), conversation(f"second{number}")
+        await stack.enter_async_context(leading)
+        waiting = asyncio.create_task(stack.enter_async_context(following))
+        assert is_locked(tmp_path / "queue")
+        save(first.copy, auth(number + 1))
+        await waiting
+        assert load(second.copy) == auth(number + 1)
+        await asyncio.to_thread(eventually, lambda: not is_locked(tmp_path / "queue"), 20)
+
+    async def twice():
+        async with contextlib.AsyncExitStack() as stack:
+            await expiry(2, stack)
+            await expiry(4, stack)
+
+    asyncio.run(twice())
+
+
+def is_locked(file):
+    return subprocess.run(["flock", "--nonblock", file, "true"]).returncode != 0
 
 
 @pytest.mark.parametrize(

@@ -59,25 +59,30 @@ def _is_stale(files: Sequence[SignInFile]) -> bool:
     return files[0].expires() < time.time() + _STALE
 
 
-def _queue(files: Sequence[SignInFile], lock: int) -> None:
+def _queue(files: Sequence[SignInFile], lock: int) -> bool:
     """A refresh token works once. So of the agents that start on a stale sign-in, one goes first and refreshes it."""
     deadline = time.monotonic() + _QUEUE_LIMIT
     while _is_stale(files) and time.monotonic() < deadline:
         with contextlib.suppress(BlockingIOError):
-            return fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            return True
         if select.select([0], [], [], INTERVAL)[0]:
             break
-    return None
+    return False
 
 
 def main() -> None:
     queue, *paths = map(Path, sys.argv[1:])
     files = [SignInFile(*paths[start : start + 4]) for start in range(0, len(paths), 4)]
-    _queue(files, os.open(queue, os.O_RDWR | os.O_CREAT, 0o600))
+    lock = os.open(queue, os.O_RDWR | os.O_CREAT, 0o600)
+    first = _queue(files, lock)
     _carry(files)
     os.write(1, b"\n")
     while not select.select([0], [], [], INTERVAL)[0]:
         _carry(files)
+        if first and not _is_stale(files):  # Held on, it would leave the next queue with nobody to go first.
+            fcntl.flock(lock, fcntl.LOCK_UN)
+            first = False
     deadline = time.monotonic() + (0 if os.read(0, 1) else _AFTERLIFE)
     while time.monotonic() < deadline:
         _carry(files)
