@@ -1,7 +1,10 @@
 """What reaches a commit, and that nothing planted in a copy runs, hangs, or leads out of it."""
 
 import pytest
+from support.machine import eventually
 from support.shell import ok
+
+from signoff.copies.copy import discard
 
 
 def saved(copy):
@@ -107,3 +110,15 @@ def test_committed_link_does_not_lead_the_users_files_out_of_a_clean_copy(bench)
     ok('rm -r conf; ln -s "$OUT" conf', copy.root, OUT=bench.stage)
     bench.prepare(bench.again(copy.store, copy.save("Work")))
     assert list(bench.stage.iterdir()) == []
+
+
+def test_discarded_copy_is_gone_at_once_and_so_in_time_is_what_a_kill_left(bench):
+    copy = bench.copy(bench.repo({"a": "a"}))
+    (bench.state / "trash/old/locked").mkdir(parents=True)
+    (bench.state / "trash/old/locked/file").touch()
+    (bench.state / "trash/old/locked").chmod(0o500)
+
+    discard(copy.folder)
+
+    assert not copy.folder.exists()
+    eventually(lambda: not any((bench.state / "trash").iterdir()))

@@ -4,14 +4,17 @@ import contextlib
 import os
 import shutil
 import stat
+from concurrent.futures import ThreadPoolExecutor
 from fnmatch import fnmatchcase
 from pathlib import Path
 
+from signoff.config.home import home
 from signoff.copies.store import Store
 from signoff.git import Repository, hazards, index, staging
 
 _LARGEST_READ = 256 << 20
 _IN_PARALLEL = ("-c", "checkout.workers=0")
+_EMPTYING = ThreadPoolExecutor(1)
 
 
 class Copy:
@@ -158,6 +161,23 @@ def remove(folder: Path) -> None:
                 if not path.is_symlink():
                     path.chmod(stat.S_IRWXU)
         shutil.rmtree(folder)
+
+
+def discard(folder: Path) -> None:
+    """Like `remove`, but the deleting goes on in the background. It takes along what a killed process left."""
+    trash = home() / "trash"
+    try:
+        trash.mkdir(exist_ok=True)
+        folder.rename(trash / os.urandom(8).hex())
+    except OSError:  # It is on another file system, or was never made.
+        remove(folder)
+    else:
+        _EMPTYING.submit(_empty, trash)
+
+
+def _empty(trash: Path) -> None:
+    for old in trash.iterdir():
+        remove(old)
 
 
 def _without_waiting(path: str, flags: int) -> int:

@@ -10,7 +10,7 @@ from pathspec import GitIgnoreSpec
 from signoff import lessons, scopes
 from signoff.conversations.events import Notice
 from signoff.copies import dependencies
-from signoff.copies.copy import Copy, remove
+from signoff.copies.copy import Copy, discard
 from signoff.errors import SignoffError
 from signoff.gate import verify as gate
 from signoff.gate.records import CheckResult, Report, listed
@@ -54,7 +54,7 @@ def verify(job: Verify, shop: Workshop, duty: Duty, cancel: threading.Event) -> 
         shop.make_copy(name, job.base, cancel)
         return Unfit(f"A copy of this work cannot be set up, although one of its base can. {failure}")
     finally:
-        remove(shop.copy(name).folder)
+        discard(shop.copy(name).folder)
 
 
 def _unfit(job: Verify, copy: Copy) -> str | None:
