@@ -176,6 +176,8 @@ def test_uncommitted_work_stays_apart_and_apply_leaves_the_index(machine):
     assert repo.git("diff", "--name-only", f"{run['branch']}~", run["branch"]).split() == ["seen", "state"]
     assert "+fixed" in machine.signoff("report", cwd=repo).out
 
+    inner = machine.repo(name="project/inner")
+    assert "No recent run" in machine.json("apply", cwd=inner)["error"]
     assert machine.signoff("apply", run["id"][:4]).code == 0
     assert (repo.root / "seen").read_text() == "staged\nuntracked\n"
     assert repo.git("diff", "--cached", "--name-only") == "notes"
