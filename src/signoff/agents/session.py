@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 from acp import PROTOCOL_VERSION, RequestError
 
 from signoff import __version__
-from signoff.agents import models, permissions
+from signoff.agents import models, permissions, tools
 from signoff.agents.agent import Json
 from signoff.agents.failures import AgentFailed
 from signoff.agents.observer import Observer
@@ -109,6 +109,8 @@ class Session:
         ways = ["session/resume"] if (abilities.get("sessionCapabilities") or {}).get("resume") is not None else []
         ways += ["session/load"] if abilities.get("loadSession") else []
         self.can_resume = bool(ways)
+        if "mcpCapabilities" in abilities:  # Codex, for one, goes on without the tools of a server that is slow.
+            await tools.load()
         place = {"cwd": str(self._root), "mcpServers": [self._toolbox.description()]}
         for way in ways if previous else ():
             with contextlib.suppress(AgentFailed):

@@ -8,6 +8,7 @@ import tempfile
 from collections.abc import Awaitable, Callable, Sequence
 from importlib import import_module
 from pathlib import Path
+from types import ModuleType
 from typing import Any, NamedTuple
 
 import msgspec
@@ -50,6 +51,9 @@ class Toolbox:
     async def _serve(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
         with contextlib.closing(writer):
             if secrets.compare_digest((await reader.readline()).strip(), self._key.encode()):
-                # `mcp` takes half a second to import, which no other conversation should wait for.
-                protocol = await asyncio.to_thread(import_module, "signoff.agents.tool_protocol")
-                await protocol.serve(self.tools, reader, writer)
+                await (await load()).serve(self.tools, reader, writer)
+
+
+async def load() -> ModuleType:
+    """`mcp` takes half a second to import, which nothing else should wait for."""
+    return await asyncio.to_thread(import_module, "signoff.agents.tool_protocol")
