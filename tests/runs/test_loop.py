@@ -111,6 +111,25 @@ def test_missing_tool_fails_before_any_token_is_spent(machine):
     assert agent.saw("session/new") == []
 
 
+def test_uninstalled_linter_leaves_work_unproven_but_examined_and_a_broken_check_goes_back(machine):
+    check = '[checks.state]\ncommand = "./check"\n'
+    repo = machine.repo({"pyrightconfig.json": "{}", "calc.py": "", "state": "broken\n", "signoff.toml": check})
+    repo.write({"check": "#!/bin/sh\ngrep -q fixed state\n"})
+    (repo.root / "check").chmod(0o755)
+    repo.commit()
+    silenced = {"write": {"calc.py": "x: int = ''  # type: ignore\n"}}
+    agent = machine.agent([FIX, {"sh": "chmod -x check"}], [{"sh": "chmod +x check"}, silenced])
+
+    run = machine.json("run", "Fix it", cwd=repo)
+
+    assert "keeps a check from running" in agent.prompts[1], run
+    assert (run["reason_code"], [finding["path"] for finding in run["findings"]]) == ("findings", ["calc.py"]), run
+    run = machine.json("approve", run["id"])
+    assert (run.code, run["reason_code"], run["verdict"]) == (1, "unproven", "pending"), run
+    assert "python:pyright" in run["reason"]
+    assert repo.git("show", f"{run['branch']}:state") == "fixed"
+
+
 OLD_FAILURE = PYTEST_PROJECT | {"test_old.py": "def test_old():\n    assert 1 == 2\n"}
 
 

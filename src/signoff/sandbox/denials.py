@@ -12,6 +12,8 @@ from pathlib import Path
 from signoff.sandbox import private_home
 from signoff.sandbox.policy import Policy
 
+TABLE = "[sandbox] in config.toml"
+"""Every explanation names it."""
 _DENIED = re.compile(r"Permission denied|EACCES|Operation not permitted|EPERM", re.I)
 _READ_ONLY = re.compile(r"Read-only file system|EROFS", re.I)
 _MISSING = re.compile(r"No such file|ENOENT|Directory nonexistent", re.I)
@@ -53,7 +55,7 @@ def explain(output: str, policy: Policy, withheld: Iterable[str], backend: str) 
         if not policy.network and (
             _OFFLINE.search(line) or (_DENIED.search(line) and re.search("connect|urlopen", line))
         ):
-            return "The sandbox has no network. Set `network = true` under [sandbox] in config.toml."
+            return f"The sandbox has no network. Set `network = true` under {TABLE}."
         if _UNSET.search(line) and (names := secrets.intersection(re.findall(r"\w+", line))):
             return _advice(f"the variable {min(names)}", "variables")
     return None
@@ -76,4 +78,4 @@ def _holds_credentials(folder: Path) -> bool:
 
 
 def _advice(denied: str, setting: str) -> str:
-    return f"The sandbox denied {denied}. To allow it, add it to `{setting}` under [sandbox] in config.toml."
+    return f"The sandbox denied {denied}. To allow it, add it to `{setting}` under {TABLE}."

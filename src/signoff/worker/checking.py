@@ -12,14 +12,16 @@ from signoff.conversations.events import Notice
 from signoff.copies import dependencies
 from signoff.copies.copy import Copy, discard
 from signoff.errors import SignoffError
+from signoff.gate import discovery
 from signoff.gate import verify as gate
 from signoff.gate.records import CheckResult, Report, listed
-from signoff.sandbox import Sandbox
+from signoff.sandbox import Sandbox, denials
 from signoff.worker.duty import Duty
 from signoff.worker.jobs import Prepare, Prepared, Result, Unfit, Verified, Verify
 from signoff.worker.workshop import Workshop
 
 _CONFLICT = re.compile(rb"^(<{7}|>{7}) [0-9a-f]{40}", re.M)
+_UNINSTALLED = "uninstalled"
 
 
 def prepare(job: Prepare, shop: Workshop, duty: Duty) -> Result:
@@ -28,7 +30,7 @@ def prepare(job: Prepare, shop: Workshop, duty: Duty) -> Result:
         return Prepared(origin.head, origin.start, Report("pending"))
     duty.tell_from_thread(Notice("Trying the checks on a copy, before the agent starts"))
     copy, box = shop.make_copy(job.copy, origin.start, duty.cancel_threads)
-    report = _gate(Verify(origin.start, origin.start, everything=True), copy, box, shop, duty, duty.cancel_threads)
+    report = _baseline(Verify(origin.start, origin.start, everything=True), copy, box, shop, duty, duty.cancel_threads)
     copy.disown_changes()
     shop.note_position(copy, origin.start)
     return Prepared(origin.head, origin.start, report)
@@ -42,6 +44,12 @@ def verify(job: Verify, shop: Workshop, duty: Duty, cancel: threading.Event) -> 
         if fault := _unfit(job, copy):
             return Unfit(fault)
         report = _gate(job, copy, box, shop, duty, cancel)
+        if _unable(report, shop):
+            # If they cannot run on the base either, the fault is the machine's and goes to the person.
+            before = Verify(job.base, job.base, everything=True, checks=job.checks)
+            _baseline(before, *shop.make_copy(name, job.base, cancel), shop, duty, cancel)
+            if unable := _unable(report, shop):
+                return Unfit(f"This work keeps a check from running.\n{_why(unable)}")
         # After the checks, since a build may be what makes one.
         missing = [name for name in job.artifacts if not _exists(name, copy)] if report.verdict != "failed" else []
         return (
@@ -55,6 +63,30 @@ def verify(job: Verify, shop: Workshop, duty: Duty, cancel: threading.Event) -> 
         return Unfit(f"A copy of this work cannot be set up, although one of its base can. {failure}")
     finally:
         discard(shop.copy(name).folder)
+
+
+def _baseline(job: Verify, copy: Copy, box: Sandbox, shop: Workshop, duty: Duty, cancel: threading.Event) -> Report:
+    """Many projects configure linters that their user has not installed. Those only leave the work unproven."""
+    report = _gate(job, copy, box, shop, duty, cancel)
+    if unable := _unable(report, shop):
+        declared = discovery.settings(shop.store.git, shop.store.origin.start).checks
+        asked_for = {*declared, *job.checks}
+        if needed := [check for check in unable if not check.lacks_linter or check.id in asked_for]:
+            raise SignoffError(f"A check cannot run.\n{_why(needed)}")
+        with open(shop.folder / _UNINSTALLED, "a") as file:
+            file.writelines(f"{check.id}\n" for check in unable)
+    return report
+
+
+def _unable(report: Report, shop: Workshop) -> list[CheckResult]:
+    """The checks that cannot run, but for those that the run does without."""
+    file = shop.folder / _UNINSTALLED
+    spared = file.read_text().split("\n") if file.exists() else []
+    return [check for check in report.checks if check.status == "setup-fault" and check.id not in spared]
+
+
+def _why(checks: list[CheckResult]) -> str:
+    return "\n".join(f"{check.id}: {check.receipt.digest}" for check in checks if check.receipt)
 
 
 def _unfit(job: Verify, copy: Copy) -> str | None:
@@ -95,6 +127,7 @@ def _gate(job: Verify, copy: Copy, box: Sandbox, shop: Workshop, duty: Duty, can
         cancel=cancel,
     )
     report = gate.verify(copy.git, options)
-    if report.setup_faults:
-        raise SignoffError("A check cannot run.\n" + "\n".join(report.setup_faults))
+    # Only a person can change what the sandbox allows.
+    if denied := [fault for fault in report.setup_faults if denials.TABLE in fault.partition("\n")[0]]:
+        raise SignoffError("\n".join(["A check cannot run.", *denied]))
     return report
