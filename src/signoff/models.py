@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple, cast
 from msgspec import structs
 
 from signoff.config.user import ModelSettings, Settings
-from signoff.errors import SignoffError
+from signoff.errors import SignoffError, installing
 
 if TYPE_CHECKING:
     from pydantic_ai.models import Model
@@ -53,7 +53,7 @@ def require_libraries() -> None:
     from importlib.util import find_spec
 
     if not find_spec("pydantic_ai"):
-        raise SignoffError("Calling a model's API needs an extra: pip install 'signoff[models]'")
+        raise SignoffError(f"Calling a model's API needs an extra: {installing('models')}")
 
 
 async def ask(

@@ -80,12 +80,15 @@ def test_person_with_only_claude_is_offered_the_adapter(machine, answer):
 
 def test_doctor_without_git_or_an_agent_fails_and_names_the_fixes(machine):
     (bare(machine) / "git").unlink()
+    machine.configure("agents.dsh", command=["not-installed"])
 
     report = machine.json("doctor")
 
     assert (report.code, report["ok"]) == (2, False)
     assert [items(report)[name]["status"] for name in ("git", "codex", "default")] == ["problem", "absent", "problem"]
     assert items(report)["codex"]["fix"] == KNOWN[0].install
+    assert items(report)["default"]["detail"] == "No coding agent is installed."
+    assert shlex.split(items(report)["dsh"]["fix"])[0].startswith(sys.prefix)
 
 
 def test_doctor_keeps_unknown_apart_from_fine_and_from_broken(machine, backend):

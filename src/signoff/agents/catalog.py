@@ -70,12 +70,12 @@ def choose(name: str | None, settings: Settings, env: Mapping[str, str]) -> Agen
             return found
         signed_out.append(found)
     if lacking := lacking_adapter(settings, env):
-        lines = (f"{agent.title} is installed, but needs its ACP adapter:\n  {agent.install}" for agent in lacking)
+        lines = (f"{agent.title} is installed, but needs its ACP adapter.\n  {agent.install}" for agent in lacking)
         raise SignoffError("\n".join(lines))
     names = [agent.name for agent in signed_out]
-    ways = "\n".join(f"  {agent.install:<56}# {agent.title}" for agent in KNOWN if agent.name not in names)
+    ways = "\n".join(f"  {agent.install:<55} # {agent.title}" for agent in KNOWN if agent.name not in names)
     if not signed_out:
-        raise SignoffError(f"No coding agent is installed. Any one of these brings one:\n{ways}")
+        raise SignoffError(f"No coding agent is installed.\nAny one of these brings one:\n{ways}")
     logins = "\n".join(f"  {agent.title}: {agent.login}" for agent in signed_out)
     others = f"\nOr install another:\n{ways}" if ways else ""
     raise SignoffError(f"No coding agent is signed in.\n{logins}\nIf one is, name it with --agent.{others}")

@@ -17,7 +17,7 @@ from signoff.answers.plan import Iterating
 from signoff.cli import fleet, options, output, planning, progress, summary
 from signoff.config import project, toml, user
 from signoff.config.roles import Role
-from signoff.errors import SignoffError
+from signoff.errors import SignoffError, installing
 from signoff.hub import aiming, client
 from signoff.plans.records import LEAD, Spec
 from signoff.plans.reviewing import HUMAN, NONE, PASTE
@@ -150,7 +150,7 @@ def _check(spec: Spec, settings: user.Settings, aim: aiming.Aim) -> None:
         raise SignoffError("--quorum asks for reviewers, but the reviewer is `none`.")
     planning.check_agents([step for step in spec.steps or () if step.agent not in aim.elsewhere], settings)
     if settings.notify.urls and not find_spec("apprise"):
-        raise SignoffError("[notify] urls in config.toml needs an extra: pip install 'signoff[notify]'")
+        raise SignoffError(f"[notify] urls in config.toml needs an extra: {installing('notify')}")
     if spec.pull_request and aim.checkout:
         from signoff.worker import pull_request
 

@@ -21,6 +21,7 @@ from signoff.agents.agent import (
     text_of,
 )
 from signoff.conversations.events import Usage
+from signoff.errors import installing
 
 _FOLDER = Folder(
     ".dsh",
@@ -80,7 +81,7 @@ AGENT = Agent(
     "dsh",
     "DeepSeek Harness",
     ("dsh", "--profile", "acp"),
-    install="pip install 'signoff[dsh]'",
+    install=installing("dsh"),
     login="set DEEPSEEK_API_KEY",
     secrets=("DEEPSEEK_*", "DSH_*"),
     folders=(_FOLDER,),
