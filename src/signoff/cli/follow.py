@@ -5,7 +5,6 @@ from pathlib import Path
 
 import click
 
-from signoff import git
 from signoff.cli import output, progress, summary
 from signoff.errors import SignoffError
 from signoff.hub import client
@@ -17,7 +16,7 @@ _TAIL = 200
 def _latest(context: click.Context, _: click.Parameter, name: str | None) -> str:
     if name is not None or context.resilient_parsing:
         return name or ""
-    here = str(git.find(Path.cwd()).root)
+    here = next((str(folder) for folder in (Path.cwd(), *Path.cwd().parents) if (folder / ".git").exists()), None)
     if found := next((run.id for run in client.recent() if run.checkout == here), None):
         return found
     raise SignoffError("No recent run started in this repository. Name one; `signoff status` lists them.")
