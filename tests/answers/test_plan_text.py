@@ -20,6 +20,18 @@ FORMS = {
     "tasks": "- [ ] Parse\n  Acceptance: It parses\n- [ ] Print (depends on step 1)\n",
     "headings": "# Plan\n## Step 1: Parse\n**Acceptance:** It parses\n## Step 2 - Print\nDepends on: Step 1.\n## Risks\n- none",  # noqa: E501
     "chinese list": "计划：\n1、Parse\n   验收：It parses\n2、Print\n   依赖：1\n",
+    "phases": "### ✅ Phase 1 — Parse\n- Acceptance: It parses\n### 🚀 Phase 2: Print\n- Needs: Phase 1 (the parser)",
+    "chinese headings": "### 步骤一：Parse\n- 验收：It parses\n\n### 第二步 Print\n- 依赖：步骤一\n",
+    "keycaps": "1️⃣ Parse\n   验收：It parses\n2️⃣ Print（依赖第一步）",
+    "table": "| # | Task | Done when | After |\n|-|-|-|-|\n| 1 | Parse | It parses | - |\n| 2 | Print | | 1 |\n\n- remark",
+    "chapters": "## 1. Overview\nWhy.\n## 2. Steps\n1. Parse\n   - Criteria: It parses\n2. Print\n## 3. Risks\n- none",
+    "next steps": "I would:\n1. Parse\n   - Acceptance: It parses\n2. Print\n\nNext steps:\n- tell the team",
+    "wrapped": "Sure:\n```markdown\n1. Parse\n   - Acceptance: It parses\n2. Print\n```",
+    "thinking": "<think>\n1. They want a plan\n</think>\n- Parse\n  Acceptance: It parses\n- Print",
+    "in a sentence": f"```sh\nmake\n```\nThe plan: {json.dumps(STEPS)}\n\n- a remark",
+    "beside records": f'```json\n{TEXT}\n```\nIt returns:\n```json\n[{{"id": 7, "name": "Ann"}}]\n```',
+    "with records": '1. Parse\n   - Acceptance: It parses\n2. Print\n   ```json\n   [{"id": 7, "name": "Ann"}]\n   ```',
+    "other names": '{"plan": "Export", "tasks": [{"step": 1, "task": "Parse", "criteria": ["It parses"]}, {"step": 2, "task": "Print", "blocked_by": [1]}]}',  # noqa: E501
 }
 
 
@@ -45,7 +57,11 @@ def test_plan_reads_the_same_however_it_was_written_and_saved(form, encoding):
         ('1. A list\n\n```json:steps\n[{"id": 1,\n"title": "cut', "broken or cut off"),
         ('{"steps": [{"title": "A"}], "iterations": 11}', "<= 10"),
         ('[{"action": "deploy"}]', "'deploy'"),
-        ("Ideas:\n- a\n\nRisks:\n- b", "several lists"),
+        ("Ideas:\n- a\n\nOptions:\n- b", "several lists"),
+        ('```json\n[{"title": "A"}]\n```\nOr better:\n```json\n[{"title": "B"}]\n```', "several pieces"),
+        ('```json\n[{"id"：1，"title"："A"}]\n```\n- a remark', "broken or cut off"),
+        ("Before I plan:\n1. Which database?\n2. 需要登录吗？", "No steps"),
+        ("```yaml\nsteps: [a]\n```\nNotes:\n- be careful", "No steps"),
         ("I cannot help with that.", "No steps"),
         ("[" * 100_000, "No steps"),
     ],
@@ -75,6 +91,20 @@ def test_groups_run_in_order_unless_a_step_says_otherwise():
     assert [step.depends_on for step in plan_text.parse(json.dumps(steps)).steps] == [(), (), ("1", "2"), ()]
 
 
+def test_group_waits_for_all_of_the_one_before_wherever_those_are_listed():
+    steps = [{"title": "x", "parallel_group": group} for group in "ABA"]
+    assert [step.depends_on for step in plan_text.parse(json.dumps(steps)).steps] == [(), ("1", "3"), ()]
+
+
+def test_range_of_dependencies():
+    assert plan_text.parse("1. A\n2. B\n3. C\n4. D (depends on 1-3)").steps[3].depends_on == ("1", "2", "3")
+
+
+def test_iterations_are_read_from_a_plan_and_not_from_an_example():
+    assert plan_text.parse('{"plan": {"steps": ["A"], "iterations": 3}}').iterating == Iterating(3)
+    assert plan_text.parse('1. Hash\n```json\n{"iterations": 5, "salt": 16}\n```').iterating is None
+
+
 def test_unknown_field_reaches_the_agent():
     assert plan_text.parse('[{"title": "A", "warning": "mind the cache"}]').steps[0].detail == "warning: mind the cache"
 
@@ -91,6 +121,9 @@ def test_iterations_block_stands_beside_the_steps():
         ("自动迭代3个版本", Iterating(3, auto_decision=True)),
         ("优化首页，迭代两个版本", Iterating(2, auto_decision=False)),
         ("iterate 3 times over the list", None),
+        ("不要自动迭代3个版本", None),
+        ("修复迭代2版本的问题", None),
+        ("iterate 3 versions, but don't auto-iterate", Iterating(3, auto_decision=False)),
         ("support 3 versions of the API", None),
     ],
 )

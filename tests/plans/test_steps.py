@@ -102,7 +102,7 @@ def test_person_approves_several_steps_and_confirms_what_needs_a_restart(machine
     assert [c["mark"] for c in run["steps"][0]["criteria"]] == ["proven", "reviewed", "unverified"]
     machine.json("approve", run["id"], "1", "--confirm")
     exported = json.loads(machine.signoff("report", run["id"], "--format", "steps").out)["steps"]
-    assert exported[0]["criteria"][2] == {"text": criteria[2], "mark": "reviewed", "by": "person"}
+    assert exported[0]["marks"][2] == {"text": criteria[2], "mark": "reviewed", "by": "person"}
     trace = machine.json("report", run["id"])["trace"]
     assert {entry["actor"] for entry in trace if "approved by person" in "".join(entry["decided"])} >= {"person"}
 

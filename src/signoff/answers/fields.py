@@ -11,11 +11,11 @@ import msgspec
 from signoff.answers.plan import Iterating, PlanError, StepSpec
 
 _SPELLINGS = {
-    "id": "id stepid 编号",
-    "title": "title name 标题",
-    "detail": "detail details description instructions 详情 说明 描述",
-    "acceptance": "acceptance acceptancecriteria donewhen 验收 验收标准",
-    "depends_on": "dependson depends dependencies deps after 依赖 前置",
+    "id": "id stepid step 编号 序号 步骤",
+    "title": "title name task 标题 名称 任务",
+    "detail": "detail details description instructions summary 详情 说明 描述",
+    "acceptance": "acceptance acceptancecriteria criteria donewhen 验收 验收标准",
+    "depends_on": "dependson depends dependencies deps after requires needs prerequisites blockedby 依赖 前置",
     "parallel_group": "parallelgroup 并行组",
     "importance": "importance priority 重要性 优先级",
     "review": "review 审核",
@@ -27,7 +27,7 @@ _SPELLINGS = {
     "question": "question",
 }
 FIELDS = {spelling: name for name, spellings in _SPELLINGS.items() for spelling in spellings.split()}
-_RESULTS = ("status", "reviewedby", "commit", "criteria", "reviews", "attempts", "version", "summary", "choice")
+_RESULTS = ("status", "reviewedby", "marks")
 """An exported plan has these too."""
 _ITERATING = {"iterations": "iterations", "finalacceptance": "final_acceptance", "autodecision": "auto_decision"}
 _WORDS = {"高": "high", "中": "medium", "低": "low", "yes": "true", "是": "true", "no": "false", "否": "false"}
@@ -36,6 +36,11 @@ _NOTHING = ("", "none", "n/a", "-", "无")
 
 def key(text: str) -> str:
     return re.sub(r"[\W_]", "", text).lower()
+
+
+def without_thinking(answer: str) -> str:
+    """Some models put their reasoning first, with drafts that are not their answer."""
+    return answer.partition("</think>")[2] if answer.lstrip().startswith("<think>") else answer
 
 
 def keyed(given: Mapping[str, Any]) -> dict[str, Any]:
@@ -59,6 +64,8 @@ def step(given: object, number: int) -> tuple[StepSpec, bool]:
             raise PlanError(f"Step {number} has the field {name!r}. Did you mean {FIELDS[meant[0]]!r}?")
         else:
             others.append(f"{name}: {_text(value)}")
+    if "title" not in fields and " " in _text(fields.get("id", "")):  # {"step": "Parse the rows"}
+        fields["title"] = fields.pop("id")
     name = _text(fields.get("id", "")) or str(number)
     detail = "\n".join(filter(None, [*_lines(fields.get("detail", ())), *others]))
     if not (title := _text(fields.get("title", "")) or detail.partition("\n")[0]):
@@ -75,7 +82,13 @@ def step(given: object, number: int) -> tuple[StepSpec, bool]:
 
 
 def iterating(given: Mapping[str, Any]) -> Iterating | None:
-    found = {_ITERATING[name]: value for name, value in keyed(given).items() if name in _ITERATING}
+    """What a plan, or a block of its own, says. Beside other keys, `iterations` is part of some example."""
+    given = keyed(given)
+    found = {_ITERATING[name]: value for name, value in given.items() if name in _ITERATING}
+    if isinstance(inner := given.get("plan"), dict) and not found:
+        return iterating(inner)
+    if found.keys() == {"iterations"} and len(given) > 1 and not given.keys() & {"steps", "tasks", "plan", "action"}:
+        return None
     clean = {
         name: "\n".join(_lines(value)) if name == "final_acceptance" else _word(value) for name, value in found.items()
     }

@@ -1,13 +1,16 @@
 """Finds the plan in a JSON file or a chat answer."""
 
+import contextlib
+import io
+import itertools
 import json
 import re
 from collections.abc import Collection, Iterator
+from enum import IntEnum
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import pyjson5
-from markdown_it import MarkdownIt
 from markdown_it.tree import SyntaxTreeNode
 from msgspec import structs
 
@@ -16,9 +19,29 @@ from signoff.answers.plan import Plan, PlanError, StepSpec
 
 SIZE_LIMIT = 4 << 20
 _TAGS = ("json:agent-action", "json:steps", "json", "")
-"""In order of rank: of the blocks that hold steps, only those with the highest count."""
-_STARTS_JSON = re.compile(r'^[ \t]*(?=\{\s*["/]|\[\s*\{)', re.M)
-_DIRECT = ("writefile", "runcmd")
+_STARTS_JSON = re.compile(r'\{\s*["/]|\[\s*\{|\A\s*[\[{]\s*["\]\w/]')
+_LOOKS_PLANNED = re.compile(r"""(?i)\b(steps|title|action|iterations)["'”]?\s*[:：]""")
+_MOST_OPENINGS = 20
+_DIRECT, _PLANNING = ("writefile", "runcmd"), ("plan", "wakeagent")
+_STEP_KEYS = ("steps", "tasks", "步骤")
+_TELLING = {"acceptance", "depends_on", "parallel_group", "review", "artifacts"}
+
+
+class _Rank(IntEnum):
+    """How surely a piece of JSON is the plan. Only the surest count."""
+
+    ACTIONS = 0
+    STEPS = 1
+    PLAN = 2
+    RECORDS = 3
+    """Objects with titles, which could as well be an example of some data."""
+    OTHER = 4
+
+
+class _Block(NamedTuple):
+    rank: _Rank
+    value: Any
+    text: str
 
 
 def read(data: bytes, source: str | Path, existing: Collection[str] = ()) -> Plan:
@@ -34,66 +57,106 @@ def read(data: bytes, source: str | Path, existing: Collection[str] = ()) -> Pla
 
 def parse(text: str, existing: Collection[str] = ()) -> Plan:
     """`existing` are the ids of approved steps, on which new ones may depend."""
-    text = re.sub(r"\r\n?", "\n", text).strip("\ufeff\x1a")
-    # Chinese lists number with marks that Markdown does not know.
-    marked_up = re.sub(r"(?m)^(\d+)[、．）][ \t]*", r"\1. ", text)
-    document = SyntaxTreeNode(MarkdownIt().disable(["html_block", "inline"]).parse(marked_up))
-    blocks = list(_blocks(text, document))
-    objects = [item for _, value in blocks for item in (value if isinstance(value, list) else [value])]
-    iterating = next(filter(None, (fields.iterating(item) for item in objects if isinstance(item, dict))), None)
-    holding = [(rank, value) for rank, value in blocks if rank < _TAGS.index("json") or _holds_steps(value)]
-    if holding:
-        best = min(rank for rank, _ in holding)
-        values = {json.dumps(value): value for rank, value in holding if rank == best}
-        steps = _steps([action for value in values.values() for action in _actions(value)])
-    elif listed := markdown_steps.steps(document, marked_up.split("\n")):
-        steps = _steps([{"steps": listed}])
+    text = fields.without_thinking(re.sub(r"\r\n?", "\n", text).strip("\ufeff\x1a"))
+    fences = [node for node in markdown_steps.tree(text).walk() if node.type == "fence"]
+    blocks = [*_fenced(fences), *_unfenced(text, fences)]
+    objects = [item for block in blocks for item in _items(block.value) if isinstance(item, dict)]
+    iterating = next(filter(None, map(fields.iterating, objects)), None)
+    best = min((block.rank for block in blocks), default=_Rank.OTHER)
+    chosen = list({json.dumps(b.value): b for b in blocks if b.rank == best != _Rank.OTHER}.values())
+    listed: list[dict[str, Any]] = []
+    if best >= _Rank.RECORDS:
+        with contextlib.suppress(*[PlanError] if chosen else []):
+            listed = markdown_steps.steps(text)
+        inside = fields.key(" ".join(f"{step.get('title')} {step.get('detail')}" for step in listed))
+        chosen = [block for block in chosen if not listed or fields.key(block.text) not in inside]
+    if chosen[1:] and best >= _Rank.PLAN:
+        raise PlanError("The text has several pieces of JSON, and any could be the plan. Tag one `json:steps`.")
+    if chosen or listed:
+        steps = _steps([action for block in chosen for action in _actions(block.value)] or [{"steps": listed}])
+    elif wrapped := [node for node in fences if node.info.strip().lower() in ("markdown", "md")]:
+        return parse("\n".join(node.content for node in wrapped), existing)
     else:
         raise PlanError("No steps were found. Give them as JSON, in a fenced `json` block, or as a Markdown list.")
     plan.validate(steps, existing)
     return Plan(tuple(steps), iterating)
 
 
-def _blocks(text: str, document: SyntaxTreeNode) -> Iterator[tuple[int, Any]]:
-    """Each piece of JSON, with its rank. One that looks like a plan and is broken is an error, not prose."""
-    fences = [node for node in document.walk() if node.type == "fence"]
-    pieces = [(node.info.lower().replace(" ", ""), node.content, (node.map or [0])[0] + 2) for node in fences]
-    if not fences and (start := _STARTS_JSON.search(text) or re.match(r"\s*(?=[\[{]\s*[\"\]\w/])", text)):
-        pieces = [("", text[start.end() :], text.count("\n", 0, start.end()) + 1)]
-    for tag, content, line in pieces:
-        if (tag := re.sub("^json[c5]", "json", tag)) in _TAGS:
+def _fenced(fences: list[SyntaxTreeNode]) -> Iterator[_Block]:
+    for node in fences:
+        if (tag := re.sub("^json[c5]", "json", node.info.lower().replace(" ", ""))) in _TAGS:
             try:
-                # With no fence to end it, JSON may be followed by prose.
-                yield _TAGS.index(tag), pyjson5.decode(content, some=not fences)
+                value = pyjson5.decode(node.content)
             except pyjson5.Json5Exception as error:
-                if ":" in tag or re.search(r"""(?i)\b(steps|title|action|iterations)["'”]?\s*:""", content):
-                    at = re.search(r"near (\d+)", str(error.message))
-                    line += content.count("\n", 0, int(at[1])) if at else 0
-                    raise PlanError(f"The JSON is broken or cut off, at about line {line}: {error.message}") from None
+                if ":" in tag or _LOOKS_PLANNED.search(node.content):
+                    raise _broken(error, node.content, (node.map or [0])[0] + 2) from None
+            else:
+                yield _Block(_Rank(_TAGS.index(tag)) if ":" in tag else _rank(value), value, node.content)
 
 
-def _holds_steps(value: object) -> bool:
-    if isinstance(value, dict):
-        given = fields.keyed(value)
-        return isinstance(given.get("steps"), list) or "action" in given or _holds_steps(given.get("plan"))
-    return isinstance(value, list) and any(
-        isinstance(item, dict) and {"title", "action", "id", "name"} & fields.keyed(item).keys() for item in value
-    )
+def _unfenced(text: str, fences: list[SyntaxTreeNode]) -> Iterator[_Block]:
+    """JSON among the prose. One that starts a line, looks like a plan and is broken is an error."""
+    fenced = {number for node in fences for number in range(*node.map or (0, 0))}
+    text, end = "\n".join("" if n in fenced else line for n, line in enumerate(text.split("\n"))), 0
+    for _ in range(_MOST_OPENINGS):
+        if not (opening := _STARTS_JSON.search(text, end)):
+            return
+        before, rest = text[: opening.start()], text[opening.start() :]
+        source = io.StringIO(rest)
+        try:
+            value = pyjson5.decode_io(source, some=True)
+        except pyjson5.Json5Exception as error:
+            if not before.rpartition("\n")[2].strip() and _LOOKS_PLANNED.search(rest):
+                raise _broken(error, rest, before.count("\n") + 1) from None
+        else:
+            yield _Block(_rank(value), value, rest[: source.tell()])
+        end = opening.start() + max(1, source.tell())
+
+
+def _broken(error: pyjson5.Json5Exception, content: str, line: int) -> PlanError:
+    at = re.search(r"near (\d+)", str(error.message))
+    line += content.count("\n", 0, int(at[1])) if at else 0
+    return PlanError(f"The JSON is broken or cut off, at about line {line}: {error.message}")
+
+
+def _items(value: object) -> list[Any]:
+    return value if isinstance(value, list) else [value]
+
+
+def _rank(value: object) -> _Rank:
+    objects = [fields.keyed(item) for item in _items(value) if isinstance(item, dict)]
+    if any(_holds_steps(item) or fields.key(str(item.get("action"))) in (*_DIRECT, *_PLANNING) for item in objects):
+        return _Rank.PLAN
+    if not isinstance(value, list):
+        return _Rank.OTHER
+    names = {fields.FIELDS.get(name, name) for item in objects for name in item}
+    return _Rank.OTHER if not names & {"id", "title", "action"} else _Rank.PLAN if names & _TELLING else _Rank.RECORDS
+
+
+def _holds_steps(given: dict[str, Any]) -> bool:
+    return any(isinstance(given.get(name), list) for name in _STEP_KEYS) or _rank(given.get("plan")) != _Rank.OTHER
 
 
 def _actions(value: object) -> list[dict[str, Any]]:
-    items = value if isinstance(value, list) else [value]
-    keyed = [fields.keyed(item) if isinstance(item, dict) else {"title": item} for item in items]
-    if not any("steps" in item or "plan" in item or ("action" in item and "title" not in item) for item in keyed):
-        return [{"steps": items}]
-    return [action for item in keyed for action in (_actions(item["plan"]) if "plan" in item else [item])]
+    keyed = [fields.keyed(item) if isinstance(item, dict) else {"title": item} for item in _items(value)]
+    # In a list, what has a title is a step, even with a list of its own.
+    wrappers = [i for i in keyed if "title" not in i or isinstance(value, dict) or i.keys() >= {"action", "steps"}]
+    if not any(_holds_steps(item) or item.keys() & {"action", "steps"} for item in wrappers):
+        return [{"steps": _items(value)}]
+    found = []
+    for item in keyed:
+        if name := next((name for name in _STEP_KEYS if name in item), None):
+            found.append(item | {"steps": item[name]})
+        else:
+            found += _actions(item["plan"]) if "plan" in item else [item]
+    return found
 
 
 def _steps(actions: list[dict[str, Any]]) -> list[StepSpec]:
     """Steps in the order of their actions. What is to be written or run becomes a step between the others."""
     steps: list[StepSpec] = []
     barrier: tuple[str, ...] = ()
-    groups: dict[str, list[str]] = {}
+    unordered: set[str] = set()
     for action in actions:
         kind = fields.key(str(action.get("action", "plan")))
         if kind in _DIRECT:
@@ -101,7 +164,7 @@ def _steps(actions: list[dict[str, Any]]) -> list[StepSpec]:
             steps.append(structs.replace(made, id=f"action-{len(steps) + 1}", depends_on=tuple(s.id for s in steps)))
             barrier = (steps[-1].id,)
             continue
-        if kind not in ("plan", "wakeagent"):
+        if kind not in _PLANNING:
             raise PlanError(f"Unknown action {action['action']!r}. Known: plan, wake_agent, write_file, run_cmd.")
         if not isinstance(listed := action.get("steps", []), list) or len(listed) > plan.MOST_STEPS:
             raise PlanError(f"`steps` must be a list of at most {plan.MOST_STEPS}.")
@@ -112,13 +175,24 @@ def _steps(actions: list[dict[str, Any]]) -> list[StepSpec]:
             step, ordered = fields.step(given, len(steps) + 1)
             if kind == "wakeagent" and earlier.get(step.id) == step.title:
                 continue  # It names a step that was planned above.
-            after = step.depends_on
-            if step.parallel_group:
-                groups.setdefault(step.parallel_group, []).append(step.id)
-                position = list(groups).index(step.parallel_group)
-                after = after if ordered or not position else tuple(list(groups.values())[position - 1])
-            steps.append(structs.replace(step, depends_on=after or barrier))
-    return steps
+            unordered |= set() if ordered else {step.id}
+            steps.append(structs.replace(step, depends_on=step.depends_on or barrier))
+    return _grouped(steps, unordered)
+
+
+def _grouped(steps: list[StepSpec], unordered: set[str]) -> list[StepSpec]:
+    """Those that did not say what they depend on wait for all of the group that was named before their own."""
+    groups: dict[str | None, list[str]] = {}
+    for step in steps:
+        if step.parallel_group:
+            groups.setdefault(step.parallel_group, []).append(step.id)
+    before = {later: groups[earlier] for earlier, later in itertools.pairwise(groups)}
+    return [
+        structs.replace(step, depends_on=(*step.depends_on, *before[step.parallel_group]))
+        if step.id in unordered and step.parallel_group in before
+        else step
+        for step in steps
+    ]
 
 
 def _instruction(kind: str, action: dict[str, Any]) -> dict[str, Any]:

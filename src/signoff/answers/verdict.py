@@ -14,14 +14,19 @@ from signoff.answers import fields
 _SIZE_LIMIT = 200_000
 _OPENS = re.compile(r'\{\s*"')
 _REFUSES = re.compile(
-    r"(?:\bnot|n[’']t|\bcannot|\bnever|\bunable to)\W+(?:(?:yet|be|been)\W+)?approved?\b|\b(?:dis|un)approved?\b"
-    r"|\b(?:I|we)\s+(?:must\s+)?reject\b|(?:^|\b(?:verdict|result|decision)\b)\W*reject(?:ed)?\b|changes requested"
-    r"|不通过|不予通过|[审评]\w?未通过|不能通过|不批准|驳回",
+    r"(?:\bnot|n[’']t|\bcannot|\bnever|\bunable to)\W+(?:(?:yet|be|been)\W+)?approv(?:ed?|ing)\b|\b(?:dis|un)approved?\b"
+    r"|\b(?:I|we)\s+(?:must\s+)?reject\b|\b(?:verdict|result|decision)\b\W*reject(?:ed)?\b|^[^\w\n]*reject(?:ed)?\b(?! \w)"
+    r"|(?<!\bno )changes[ _]requested|\brequest(?:ing)?[ _]changes\b|\b(?:do not|don[’']t) merge(?: (?:this|it|yet))*(?:[.!]|$)"
+    r"|不通过|不予通过|[审评]\w?未通过|不能通过|不批准|驳回|(?:结论|结果|result)\W*(?:未通过|拒绝)",
     re.I | re.M,
 )
-_QUOTES = re.compile(
-    r"(?:^\s*[>+]|\b(?:contains?|says?|quotes?|example|claims?)\b|写着|包含|引用)[^\n]*\Z", re.I | re.M
+_NOT_MEANT = re.compile(
+    r"^\s*[>+]|\b(?:contains?|says?|reads|quotes?|example|format|claims?|if|once|unless|until|would|could|will)\b"
+    r"|写着|包含|引用|例如|示例|格式|如果|若|之?后[，,]",
+    re.I,
 )
+"""In the words that lead up to an approval: it is quoted, or promised."""
+_COURTESY = re.compile(r"(?:(?:anything else|let me know|feel free|hope th|如有|如需|如果需要|希望)[^\n.。]*)?", re.I)
 
 
 class Verdict(msgspec.Struct, frozen=True, omit_defaults=True):
@@ -35,7 +40,7 @@ class Verdict(msgspec.Struct, frozen=True, omit_defaults=True):
 
 def read(answer: str, material: str) -> Verdict | None:
     """The verdict in a reviewer's last message, or None if that is unclear. `material` is what it was shown."""
-    answer = answer[-_SIZE_LIMIT:].encode(errors="replace").decode()
+    answer = fields.without_thinking(answer[-_SIZE_LIMIT:].encode(errors="replace").decode())
     shown = _squeezed(material)
     found = [
         (verdict, start, end) for verdict, start, end in _verdicts(answer) if _squeezed(answer[start:end]) not in shown
@@ -45,11 +50,12 @@ def read(answer: str, material: str) -> Verdict | None:
     if not found:
         return Verdict("rejected", answer.strip()[-4000:]) if _REFUSES.search(answer) else None
     verdict, start, end = found[-1]
-    if _REFUSES.search(answer[:start] + "\n" + answer[end:]) or contradicts_itself(verdict):
-        return None
-    # A verdict stands on its own or ends the message; in the middle of a sentence it is being talked about.
-    mid_sentence = answer[end:].partition("\n")[0].strip(" `*.。")
-    return None if mid_sentence or _QUOTES.search(answer[max(0, start - 200) : start]) else verdict
+    # Anywhere but at the end, an approval is being talked about, or taken back.
+    is_last = _COURTESY.fullmatch(answer[end:].strip(" \t\r\n`~*.!。！"))
+    lead_in = re.sub(r"\s*(?:```|~~~)\w*\s*\Z", "\n", answer[max(0, start - 300) : start])
+    sentence = re.split(r"[.!?]\s|[。！？\n]", re.sub(r"([:：])\W*\Z", r"\1", lead_in))[-1]
+    doubtful = _REFUSES.search(answer) or contradicts_itself(verdict) or _NOT_MEANT.search(sentence)
+    return verdict if is_last and not doubtful else None
 
 
 def contradicts_itself(verdict: Verdict) -> bool:

@@ -46,7 +46,7 @@ def _steps(run: RunView) -> list[dict[str, object]]:
             **msgspec.to_builtins(step.spec),
             "status": step.status,
             "reviewed_by": step.reviewed_by,
-            "criteria": step.criteria,
+            "marks": step.criteria,
         }
         for step in run.steps
         if step.version == run.version or run.status == "done"

@@ -1,6 +1,7 @@
 """`signoff say`, `approve`, `reject`, `paste`, `replan`, `stop` and `resume`."""
 
-from typing import TextIO
+import json
+from typing import BinaryIO
 
 import click
 
@@ -67,16 +68,16 @@ def reject(name: str, reason: str, steps: tuple[str, ...], request: str | None, 
 @click.command()
 @run_argument
 @click.option("--step", metavar="ID", help="By default, the first that waits.")
-@click.option(
-    "--answer", type=click.File(encoding="utf-8-sig", errors="replace"), help="The chat's answer; - for stdin."
-)
+@click.option("--answer", type=click.File("rb"), help="The chat's answer; - for stdin.")
 @click.option("--skip", is_flag=True, help="Give this review to the next channel.")
 @detach_option
 @output.json_option
-def paste(name: str, step: str | None, answer: TextIO | None, skip: bool, detach: bool, as_json: bool) -> int:
+def paste(name: str, step: str | None, answer: BinaryIO | None, skip: bool, detach: bool, as_json: bool) -> int:
     """Print a review's prompt for any web chat, or hand in the chat's answer."""
     if answer or skip:
-        return _send(name, inputs.Paste(answer.read() if answer else None, step), detach, as_json)
+        data = answer.read() if answer else b""
+        text = data.decode(json.detect_encoding(data), "replace") if answer else None
+        return _send(name, inputs.Paste(text, step), detach, as_json)
     run = client.show(name)
     if not (waiting := next((s for s in (*run.steps, *run.final) if s.paste and step in (None, s.id)), None)):
         raise SignoffError(f"No such step of run {run.id} waits for a pasted review.")

@@ -182,8 +182,10 @@ def _paste(run: Run, command: Paste) -> Run:
     step = _named(run, [command.step] if command.step else [], pasting, "waits for a pasted review")[0]
     if command.answer is None:
         return reviewing.fall_back(run, step, "skipped by the person")
-    # A whole chat may be pasted, with the prompt in it.
-    if not (verdict := verdicts.read(command.answer.replace(step.paste[0].strip(), ""), step.paste[0])):
+    # A whole chat may be pasted. What stands before this prompt answers another.
+    answer = command.answer.replace("\r\n", "\n")
+    answer = answer.rpartition(step.paste[0].replace("\r\n", "\n").strip())[2]
+    if not (verdict := verdicts.read(answer, step.paste[0])):
         raise Refused('The answer has no clear verdict. It must end with {"result": ..., "reason": ...}.')
     if verdict.result == "approved" and step.paste[1:]:
         return run.with_step(step, paste=step.paste[1:])
