@@ -45,7 +45,7 @@ def with_status(text: str, status: str) -> str:
 
 def parse(name: str, content: bytes) -> Lesson:
     """A file with no readable status is only proposed."""
-    text = content.decode("utf-8-sig", errors="replace").replace("\r\n", "\n")
+    text = re.sub(r"\r\n?", "\n", content.decode("utf-8-sig", errors="replace"))
     top, *parts = re.split(rf"(?im)^#+ *({'|'.join(_SECTIONS)})\W*?$", text)
     sections = {title.lower(): body.strip() for title, body in zip(parts[0::2], parts[1::2], strict=True)}
     stated = re.findall(r"(?im)^\W*status\W+(approved|superseded)\W*$", top)

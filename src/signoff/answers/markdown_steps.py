@@ -37,13 +37,14 @@ def tree(text: str) -> SyntaxTreeNode:
 
 
 def _normalised(text: str) -> str:
-    """With the numbers and marks that chats use, and Markdown does not know, in their plain form."""
+    """Without the numbers, spaces and colours that come from a chat or a terminal, and that Markdown does not know."""
 
     def digits(found: re.Match[str]) -> str:
         is_label = found[1].strip("# ") or found.string[found.end() :].startswith("、")
         number = 10 * found[2].startswith("十") + _DIGITS.find(found[2][-1]) + 1
         return f"{found[1]}{number}" if is_label else found[0]
 
+    text = re.sub(r"\x1b\[[\d;]*m", "", text.replace("\xa0", " "))
     return re.sub(r"(?m)^(\d+)(?:[、．）]|\ufe0f?\u20e3)[ \t]*", r"\1. ", _CHINESE_NUMBER.sub(digits, text))
 
 
@@ -102,7 +103,7 @@ def _opened(line: str, pattern: re.Pattern[str]) -> _Section | None:
 def _tabled(document: SyntaxTreeNode) -> list[_Section]:
     """The rows of the first table that has a column of ids and one of titles."""
     for table in (node for node in document.children if node.type == "table"):
-        head, *rows = ([cell.children[0].content for cell in row] for row in table.walk() if row.type == "tr")
+        head, *rows = ([cell.children[0].content for cell in row.children] for row in table.walk() if row.type == "tr")
         names = ["id" if name == "#" else fields.FIELDS.get(fields.key(name)) for name in head]
         if "id" in names and "title" in names:
             own = names.index("id"), names.index("title")

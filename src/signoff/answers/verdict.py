@@ -14,9 +14,11 @@ from signoff.answers import fields
 _SIZE_LIMIT = 200_000
 _OPENS = re.compile(r'\{\s*"')
 _REFUSES = re.compile(
-    r"(?:\bnot|n[’']t|\bcannot|\bnever|\bunable to)\W+(?:(?:yet|be|been)\W+)?approv(?:ed?|ing)\b|\b(?:dis|un)approved?\b"
-    r"|\b(?:I|we)\s+(?:must\s+)?reject\b|\b(?:verdict|result|decision)\b\W*reject(?:ed)?\b|^[^\w\n]*reject(?:ed)?\b(?! \w)"
-    r"|(?<!\bno )changes[ _]requested|\brequest(?:ing)?[ _]changes\b|\b(?:do not|don[’']t) merge(?: (?:this|it|yet))*(?:[.!]|$)"
+    r"(?:\bnot|n[’']t|\bcannot|\bnever|\bunable to)\W+(?:(?:yet|be|been)\W+)?approv(?:ed?|ing)\b"
+    r"|\b(?:dis|un)approved?\b|\b(?:I|we)\s+(?:must\s+)?reject\b"
+    r"|\b(?:verdict|result|decision)\b\W*reject(?:ed)?\b|^[^\w\n]*reject(?:ed)?\b(?! (?!because|since|for|as)\w)"
+    r"|(?<!\bno )changes[ _]requested|\brequest(?:ing)?[ _]changes\b"
+    r"|\b(?:do not|don[’']t) merge(?: (?:this|it|yet))*(?:[.!]|$)"
     r"|不通过|不予通过|[审评]\w?未通过|不能通过|不批准|驳回|(?:结论|结果|result)\W*(?:未通过|拒绝)",
     re.I | re.M,
 )
