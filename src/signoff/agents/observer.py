@@ -12,7 +12,7 @@ from signoff.agents.meter import Meter
 from signoff.agents.profile import Profile
 from signoff.agents.updates import Updates, masked
 from signoff.conversations.events import Event, Text, ToolCall
-from signoff.sandbox.variables import is_secret
+from signoff.sandbox.variables import secrets
 
 _FLUSH_LIMIT = 3
 
@@ -35,7 +35,7 @@ class Observer:
         self._message: list[str] = []
         self._ended: Ended | None = None
         self._reading = asyncio.Lock()
-        self._secrets = {name: value for name, value in box.env.items() if is_secret(name)}
+        self._secrets = secrets(box.env)
         self.updates = Updates(agent.mend)
 
     @property

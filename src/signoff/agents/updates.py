@@ -1,18 +1,18 @@
 """Turns ACP's `session/update` notifications into events. What is malformed in one is left out."""
 
 import json
-import re
 import shlex
 from collections.abc import Callable, Mapping
-from typing import Any
+from typing import Any, TypeVar
 
 from msgspec import structs
 
 from signoff.agents.agent import Json
 from signoff.conversations.events import Event, Text, Thought, ToolCall
+from signoff.sandbox import variables
 
+E = TypeVar("E", bound=Event)
 _OUTPUT_LIMIT = 64_000
-_NO_SECRET = re.compile(r".{0,4}|false", re.I)  # Such as USE_AUTH=1.
 _STATUSES = ("pending", "in_progress", "completed", "failed")
 
 
@@ -65,16 +65,12 @@ class Updates:
         return self._calls[name]
 
 
-def masked(event: Event, secrets: Mapping[str, str]) -> Event:
-    """Events are stored, and an agent that runs `env` shows its key. The variable's name takes the value's place."""
-
-    def mask(text: str) -> str:
-        for name, value in secrets.items():
-            text = text if _NO_SECRET.fullmatch(value) else text.replace(value, f"${name}")
-        return text
-
+def masked(event: E, secrets: Mapping[str, str]) -> E:
+    """Events are stored, and an agent that runs `env` shows its key."""
     texts = {field: getattr(event, field, None) for field in ("text", "title", "command", "input", "output")}
-    return structs.replace(event, **{field: mask(text) for field, text in texts.items() if isinstance(text, str)})
+    return structs.replace(
+        event, **{field: variables.masked(text, secrets) for field, text in texts.items() if isinstance(text, str)}
+    )
 
 
 def clean(text: str) -> str:

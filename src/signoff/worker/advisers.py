@@ -14,7 +14,8 @@ from signoff.config.roles import Role
 from signoff.config.user import ModelSettings
 from signoff.conversations.events import Prompt, Text, TurnEnded, Usage
 from signoff.copies.copy import remove
-from signoff.worker import toolkit
+from signoff.sandbox import variables
+from signoff.worker import guidance, toolkit
 from signoff.worker.conversation import Conversation, Seat
 from signoff.worker.duty import Duty
 from signoff.worker.jobs import Unanswered
@@ -60,6 +61,7 @@ async def adviser(
     shop.conversations[name] = conversation
     try:
         await asyncio.to_thread(shop.make_copy, name, commit, duty.cancel_threads)
+        await asyncio.to_thread(guidance.restore, shop, seat.copy, commit)
         yield Adviser(ask, conversation)
     finally:
         await conversation.close()
@@ -75,7 +77,8 @@ async def _ask_model(name: str, model: ModelSettings, prompt: str, shop: Worksho
             except models.ModelFailed as failure:
                 wait = 1 if failure.wait is None else failure.wait
                 if not (left and failure.retryable and wait <= _LONGEST_WAIT):
-                    raise NoAnswer(Unanswered("limit" if failure.status == 429 else "crashed", str(failure))) from None
+                    said = variables.masked(str(failure), variables.secrets(shop.env))
+                    raise NoAnswer(Unanswered("limit" if failure.status == 429 else "crashed", said)) from None
                 await asyncio.sleep(wait)
         raise AssertionError
 

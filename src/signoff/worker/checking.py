@@ -41,7 +41,7 @@ def verify(job: Verify, shop: Workshop, duty: Duty, cancel: threading.Event) -> 
     name = f"check-{duty.id}-{secrets.token_hex(2)}"
     try:
         copy, box = shop.make_copy(name, job.commit, cancel)
-        if fault := _unfit(job, copy):
+        if fault := _unfit(job, copy, bool(shop.lessons)):
             return Unfit(fault)
         report = _gate(job, copy, box, shop, duty, cancel)
         if _unable(report, shop):
@@ -89,16 +89,15 @@ def _why(checks: list[CheckResult]) -> str:
     return "\n".join(f"{check.id}: {check.receipt.digest}" for check in checks if check.receipt)
 
 
-def _unfit(job: Verify, copy: Copy) -> str | None:
+def _unfit(job: Verify, copy: Copy, had_lessons: bool) -> str | None:
     if job.scopes is not None:
         changed = copy.git.names("diff-tree", "-r", "-z", "--name-only", "--no-commit-id", "--no-renames", job.commit)
         if strayed := scopes.outside(job.scopes, changed):
             return f"These changes are {scopes.OUTSIDE} ({', '.join(job.scopes)}). Undo them: {listed(strayed, 20)}"
     if marked := [name for name in job.conflicts if _CONFLICT.search(copy.read(name))]:
         return f"Conflict markers are left in {', '.join(marked)}."
-    if (copy.root / lessons.FOLDER).exists() and copy.git.run(
-        "diff-tree", "-r", job.base, job.commit, "--", lessons.FOLDER
-    ):
+    has_lessons = had_lessons or (copy.root / lessons.FOLDER).exists()
+    if has_lessons and copy.git.run("diff-tree", "-r", job.base, job.commit, "--", lessons.FOLDER):
         return f"Only a person may change {lessons.FOLDER}. Undo your change there."
     return None
 

@@ -14,11 +14,13 @@ from signoff.agents.failures import AgentFailed
 from signoff.agents.profile import Profile
 from signoff.agents.session import Listener, Session
 from signoff.agents.tools import Tool, Toolbox
+from signoff.agents.updates import masked
 from signoff.config import user
 from signoff.config.roles import Role
 from signoff.conversations.events import Event, Notice, Prompt, ToolCall, Usage
 from signoff.copies import dependencies
 from signoff.copies.copy import Copy
+from signoff.sandbox import variables
 from signoff.worker import confinement, grounds
 from signoff.worker.duty import Duty
 from signoff.worker.jobs import Ending
@@ -65,6 +67,7 @@ class Conversation:
         self._refused: set[str] = set()
         self._beside: dict[asyncio.Future[Any], threading.Event] = {}
         self._price: user.Price | None = None
+        self._secrets: dict[str, str] = {}
 
     async def prompt(self, briefing: str, text: str, duty: Duty) -> tuple[Ending, str]:
         """One turn: how it ended, and the agent's last message or the reason."""
@@ -79,7 +82,7 @@ class Conversation:
                 await self.close()  # A cancel leaves some agents' commands running; ending the program ends those.
             if not self._breach or duty.cancelled.is_set():
                 declared = self._memory.ending if self._memory.assignment == duty.id else None
-                return declared if declared and ending != "cancelled" else (ending, said)
+                return declared if declared and ending != "cancelled" else (ending, self._masked(said))
             text = f"Your turn was cut off: {self._breach}. Go on without them."
         return "blocked", f"it keeps breaking a rule: {self._breach}"
 
@@ -152,12 +155,28 @@ class Conversation:
         box = dependencies.enter(copy, profile.sandbox)
         box = box.changed(read=[shop.store.checkout.root], env={"SIGNOFF_RUN": shop.site.run})
         box, log = confinement.confine(box, copy, role), self._folder / "stderr.log"
-        self._session = Session(profile, box, copy.root, Toolbox(self.tools), log, read_only=not role.writes)
+        self._secrets, tools = variables.secrets(box.env), Toolbox([*map(self._discreet, self.tools)])
+        self._session = Session(profile, box, copy.root, tools, log, read_only=not role.writes)
         try:
             return await self._session.start(self._memory.session, model)
         except Exception:
             await self.close()
             raise
+
+    def _discreet(self, tool: Tool) -> Tool:
+        """What an agent says ends up in the trace, in notifications and in pull requests, and it knows its own key."""
+
+        async def call(arguments: Any) -> str:
+            return await tool.call(msgspec.convert(self._masked(msgspec.to_builtins(arguments)), type(arguments)))
+
+        return tool._replace(call=call)
+
+    def _masked(self, said: Any) -> Any:
+        if isinstance(said, dict):
+            return {name: self._masked(item) for name, item in said.items()}
+        if isinstance(said, list | tuple):
+            return [*map(self._masked, said)]
+        return variables.masked(said, self._secrets) if isinstance(said, str) else said
 
     def _hear(self, event: Event) -> None:
         if isinstance(event, Usage):
@@ -182,7 +201,7 @@ class Conversation:
 
     async def _permit(self, call: ToolCall) -> bool:
         if self.seat.role.writes:
-            return await self.duty.ask(call)
+            return await self.duty.ask(masked(call, self._secrets))
         self._refuse(call, "shape=scout acts only in its copy")
         return False
 

@@ -111,6 +111,7 @@ class Review(_Tagged, frozen=True):
     commit: str
     brief: str
     role: Role = BUILT_IN["reviewer"]
+    wants_choice: bool = False
 
 
 class Reviewed(_Tagged, frozen=True):

@@ -52,6 +52,8 @@ async def _judge(job: Review, questions: list[str], shop: Workshop, duty: Duty) 
         clear = [one for one in called if not verdicts.contradicts_itself(one)]
         if not (verdict := _rejection([*called, said]) or (clear[-1] if clear else None if called else said)):
             return Unanswered("unreadable", "it gave no clear verdict")
+        if verdict.result == "approved" and job.wants_choice and not any(one.choice for one in (*given, verdict)):
+            return Unanswered("unreadable", "it chose none of the step's alternatives")
         if verdict.result == "approved" and (agent := judge.conversation):
             # Evidence gathered after the verdict does not back it.
             grounds = backing[-1] if called else await toolkit.assess(agent, shop, verdict.reason, base=job.base)
@@ -73,7 +75,7 @@ async def _judge(job: Review, questions: list[str], shop: Workshop, duty: Duty) 
         failure = interruption.result
     # A rejection is never a reason to fall back, whatever happened after it.
     rejection = _rejection([*given, *called])
-    return Reviewed(rejection) if rejection else failure or Reviewed(given[-1])
+    return Reviewed(rejection) if rejection else failure or Reviewed(max(given, key=lambda one: bool(one.choice)))
 
 
 def _rejection(given: Sequence[Verdict | None]) -> Verdict | None:
