@@ -36,13 +36,25 @@ def overlap(one: Scopes, other: Scopes) -> list[str]:
 
 def within(member: Role, lead: Role) -> Role | None:
     """The member's role under this lead, or None if it asks to write where the lead may not."""
-    tools = member.tools if lead.tools is None else tuple(k for k in lead.tools if k in (member.tools or lead.tools))
+    tools = (
+        member.tools
+        if lead.tools is None
+        else tuple(k for k in lead.tools if member.tools is None or k in member.tools)
+    )
     scopes = lead.write_scopes if member.write_scopes is None else member.write_scopes
     own = lead.write_scopes
     if member.writes and not (lead.writes and (own is None or all(s in own or _covers(own, s) for s in scopes or ()))):
         return None
     shape = "ship" if member.writes else "scout"
     return structs.replace(member, shape=shape, tools=tools, write_scopes=scopes, max_members=0)
+
+
+def is_within(role: Role, other: Role) -> bool:
+    """Whether `role` has no right that `other` lacks."""
+    if not (narrowed := within(role, other)):
+        return False
+    same_tools = narrowed.tools is None or (role.tools is not None and set(role.tools) == set(narrowed.tools))
+    return same_tools and (not role.writes or narrowed.write_scopes == role.write_scopes)
 
 
 def describe(role: Role) -> str:

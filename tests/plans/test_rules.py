@@ -1,6 +1,8 @@
 """No sequence of commands and results breaks the rules of a run."""
 
 import contextlib
+import itertools
+import math
 
 import msgspec
 from hypothesis import settings
@@ -11,9 +13,9 @@ from signoff.answers.plan import StepSpec
 from signoff.answers.verdict import Verdict
 from signoff.gate.records import Finding, Reason, Report
 from signoff.plans import decisions, inputs, loop, view
-from signoff.plans.records import Run, Spec
-from signoff.worker import jobs
-from signoff.worker.messages import Finished
+from signoff.plans.records import Budget, Run, Spec
+from signoff.worker import calls, jobs
+from signoff.worker.messages import Called, Finished, Spent
 
 PASSED = Report("passed")
 FAILED = Report("failed", (Reason("unsuccessful-receipt", "It failed."),))
@@ -47,6 +49,17 @@ commands = st.one_of(
     st.builds(inputs.Reject, st.just("No"), steps=named),
     st.builds(inputs.Say, st.just("Also"), named),
     st.builds(inputs.Replan, steps=plans("abef")),
+    st.builds(inputs.Resume, budget=st.sampled_from([Budget(200), Budget(10_000)])),
+)
+teammates = st.sampled_from("xyz")
+tool_calls = st.one_of(
+    st.builds(calls.Spawn, teammates, st.just("Task"), st.sampled_from([None, "builder", "fixer"])),
+    st.builds(calls.Send, teammates | st.just("lead"), st.just("Also")),
+    st.builds(calls.Interrupt, teammates),
+    st.builds(calls.Wait),
+    st.builds(
+        calls.Account, st.just("Seen"), st.none(), st.builds(calls.Grounds, lacking=st.sampled_from([None, "all"]))
+    ),
 )
 
 
@@ -56,11 +69,20 @@ class Rules(RuleBasedStateMachine):
         auto=st.booleans(),
         reviewers=st.sampled_from([(), ("none",), ("other", "paste"), ("human",)]),
         iterations=st.integers(1, 2),
+        quorum=st.sampled_from([1, 1, 2, "all"]),
+        team=st.sampled_from(
+            [{}, {}, {"team": True}, {"team": True, "role": "fixer"}, {"team": True, "scouts_first": True}]
+        ),
+        tokens=st.sampled_from([None, 100]),
     )
-    def begin(self, steps, auto, reviewers, iterations):
-        spec = Spec(
-            "Goal", "/", "author", "landlock", steps=steps, auto_plan=auto, reviewers=reviewers, iterations=iterations
-        )
+    def begin(self, steps, auto, reviewers, iterations, quorum, team, tokens):
+        work = team or {"steps": steps, "auto_plan": auto, "iterations": iterations}
+        spec = Spec("Goal", "/", "author", "landlock", reviewers=reviewers, budget=Budget(tokens), **work)
+        spec = spec.but(quorum=1 if "none" in reviewers else quorum, installed=("author", "other"))
+        self.spent, self.scouted, self.cleared = 0, False, False
+        self.shown = {}  # Where each reviewer's diff starts.
+        self.holds = {"start": frozenset()}  # The turns whose work is in each commit.
+        self.seen = set()  # The turns whose work was approved, or whose review the person waived.
         self.now, self.count = 1.0, 0
         self.run = loop.begin("run", spec, self.now)
         self.sound = set()  # Commits on which a gate found no fault.
@@ -75,39 +97,59 @@ class Rules(RuleBasedStateMachine):
         decisions.decided(before, after)
         self.authors |= {job.conversation for job in fresh if isinstance(job, jobs.Turn)}
         self.reviewers += [job.conversation for job in fresh if isinstance(job, jobs.Review)]
+        self.shown |= {job.conversation: job.base for job in fresh if isinstance(job, jobs.Review)}
+        self.check_rights(before, after, fresh)
         was = {step.serial: step for step in before.steps}
         for step in after.steps:
+            old = was.get(step.serial, step)
+            if len(step.reviews) > len(old.reviews) and step.reviews[-1].verdict.result == "approved":
+                shown = self.shown.get(step.reviews[-1].conversation, old.since if old.is_whole else old.base)
+                self.seen |= self.holds[old.commit] - self.holds[shown]
+                self.cleared |= bool(old.gate and old.gate.findings)
             if step.phase == "approved" and getattr(was.get(step.serial), "phase", None) != "approved":
                 self.landed.append(step.serial)
                 assert step.commit in self.sound or step.commit == step.base
-                assert step.commit == step.base or (step.base, step.commit) in self.chain(before, after)
-                assert (
-                    step.reviewed_by != "gate"
-                    or step.spec.waives_review
-                    or step.origin == "closing"
-                    or "none" in after.spec.reviewers
-                )
-                assert step.reviewed_by == "gate" or step.reviews[-1].verdict.result == "approved"
+                self.check_approval(step)
+        assert self.holds.get(after.head, set()) >= self.holds.get(before.head, set()), "approved work is lost"
+        assert after.head == before.head or after.head in self.sound | {"start"}
         assert all(step in after.steps for step in before.steps if step.phase == "approved")
         if before.state != "running" and isinstance(input, Finished | inputs.Tick):
             assert after.state == before.state
             assert (after.head, after.version) == (before.head, before.version)
             assert all(isinstance(job, jobs.Settle) for job in fresh)
 
-    def chain(self, before, after):
-        """The moves of the head in one transition; each step must land on the one before it."""
-        moves = {
-            step.base: step.commit for step in after.steps if step.phase == "approved" and step.commit != step.base
-        }
-        at, found = before.head, set()
-        while at != after.head:
-            found.add((at, moves[at]))
-            at = moves[at]
-        return found
+    def check_approval(self, step):
+        spec = self.run.spec
+        assert self.cleared or not (step.gate and step.gate.findings), "nobody judged the finding"
+        if step.reviewed_by == "gate":
+            assert step.spec.waives_review or step.origin == "closing" or "none" in spec.reviewers
+            assert "none" in spec.reviewers or step.origin != "closing" or not step.reviews
+            if step.origin == "person" or "none" in spec.reviewers:
+                self.seen |= self.holds[step.commit] - self.holds[step.since if step.is_whole else step.base]
+            return
+        approving = itertools.takewhile(lambda review: review.verdict.result == "approved", reversed(step.reviews))
+        by = [review.answered for review in approving]
+        everyone = set(spec.reviewers or spec.installed)
+        assert "person" in by or (set(by) >= everyone if spec.quorum == "all" else len(by) >= spec.quorum)
 
-    def commit(self):
+    def check_rights(self, before, after, fresh):
+        share = self.spent / (after.spec.budget.tokens or math.inf)
+        turns = [job for job in fresh if isinstance(job, jobs.Turn)]
+        assert share < 0.7 or len(after.members) == len(before.members)
+        assert share < 0.9 or not any(
+            isinstance(a.job, jobs.Turn) and a.job.role.writes and not a.cancelled for a in after.assignments
+        )
+        assert share < 1 or not any(isinstance(job, jobs.Turn | jobs.Review | jobs.Plan) for job in fresh)
+        for turn in (turn for turn in turns if turn.role.writes):
+            assert self.scouted or not after.spec.scouts_first
+            assert after.spec.role != "fixer" or turn.role.write_scopes == ("src/", "tests/")
+
+    def commit(self, *parts):
+        """A merge of two commits, or a turn's work on one."""
         self.count += 1
-        return f"commit{self.count}"
+        name = f"commit{self.count}"
+        self.holds[name] = frozenset([name] * (len(parts) == 1)).union(*map(self.holds.get, parts))
+        return name
 
     def answer(self, assignment, data, lucky):
         match job := assignment.job:
@@ -116,8 +158,11 @@ class Rules(RuleBasedStateMachine):
             case jobs.Turn():
                 endings = ("finished", "blocked", "restructure", "limit", "crashed", "silent")
                 options = [
-                    *(jobs.Turned(ending, self.commit()) for ending in endings),
-                    jobs.Turned("finished", job.base),
+                    *(
+                        jobs.Turned(ending, self.commit(job.commit) if job.role.writes else job.commit)
+                        for ending in endings
+                    ),
+                    jobs.Turned("finished", job.base if job.role.writes else job.commit),
                 ]
             case jobs.Verify():
                 options = [*map(jobs.Verified, (PASSED, FAILED, SUSPECT)), jobs.Unfit("Missing.")]
@@ -131,7 +176,7 @@ class Rules(RuleBasedStateMachine):
                     jobs.Unanswered("unreadable", ""),
                 ]
             case jobs.Merge():
-                options = [jobs.Merged(self.commit()), jobs.Merged(self.commit(), ("file",))]
+                options = [jobs.Merged(self.commit(job.commit, job.onto), conflicts) for conflicts in ((), ("file",))]
             case jobs.Plan():
                 options = [
                     jobs.Planned((StepSpec(self.commit(), "Planned", review=False),)),
@@ -157,6 +202,24 @@ class Rules(RuleBasedStateMachine):
             if self.run.assignments:
                 self.answer(data.draw(st.sampled_from(self.run.assignments)), data, lucky=turn < lucky)
 
+    @precondition(lambda self: self.run.spec.team and any(isinstance(a.job, jobs.Turn) for a in self.run.assignments))
+    @rule(data=st.data(), made=st.lists(tool_calls, min_size=1, max_size=4))
+    def tools_are_called(self, data, made):
+        for call in made:
+            if turns := [a for a in self.run.assignments if isinstance(a.job, jobs.Turn)]:
+                caller, members = data.draw(st.sampled_from(turns)), len(self.run.members)
+                self.scouted |= (
+                    isinstance(call, calls.Account) and not call.grounds.lacking and caller.job.party == "member"
+                )
+                self.apply(Called("run", caller.id, self.commit(), call))
+                assert caller.job.party == "lead" or len(self.run.members) == members
+
+    @precondition(lambda self: self.run.spec.budget.tokens)
+    @rule(tokens=st.sampled_from([10, 35, 70]))
+    def tokens_are_spent(self, tokens):
+        self.spent += tokens
+        self.apply(Spent("run", tokens, None))
+
     @rule(command=commands)
     def command(self, command):
         self.apply(command)
@@ -181,10 +244,12 @@ class Rules(RuleBasedStateMachine):
         assert len(set(self.reviewers)) == len(self.reviewers) and not self.authors & set(self.reviewers)
         assert len(set(self.landed)) == len(self.landed)
         assert run.settled or run.assignments or loop.wake_time(run), "stuck"
+        assert (loop.wake_time(run) or math.inf) > self.now or run.assignments, "an old alarm hides the next"
         assert run.status != "done" or run.head in self.whole or run.head == "start"
+        assert run.status != "done" or self.holds[run.head] <= self.seen, "unreviewed work is delivered"
         assert msgspec.json.decode(msgspec.json.encode(run), type=Run) == run
         assert view.view(run, None, self.now).status == run.status
 
 
 TestRules = Rules.TestCase
-TestRules.settings = settings(max_examples=150, stateful_step_count=40, deadline=None, derandomize=True, database=None)
+TestRules.settings = settings(max_examples=250, stateful_step_count=40, deadline=None, derandomize=True, database=None)

@@ -70,7 +70,8 @@ def _rows(run: RunView) -> Iterator[tuple[str, list[str]]]:
     files = [f"{f.path}  {'binary' if f.added is None else f'+{f.added} -{f.removed}'}" for f in run.diff]
     yield "diff", files[:_FILES_SHOWN] + [f"and {len(files) - _FILES_SHOWN} more"] * (len(files) > _FILES_SHOWN)
     yield "receipts", [prompts.receipt(check) + _log(check) for check in run.checks]
-    yield "findings", [f"{finding.path}: {finding.message}" for finding in run.findings]
+    yield "notes", list(run.notes)
+    yield "findings", list(map(str, run.findings))
     yield (
         "before",
         [f"{len(run.failing_before)} failed: {', '.join(run.failing_before[:3])}"] * bool(run.failing_before),

@@ -54,7 +54,7 @@ def _go_on(run: Run, now: float, forgive: bool = True) -> Run:
     if forgive:
         fresh = {"failures": 0, "rejections": 0, "restarts": 0, "backoff": Backoff(), "stalled": False}
         steps = tuple(step if step.phase in ("waiting", "approved") else step.but(**fresh) for step in run.steps)
-        run = run.but(steps=steps, rounds=0, planning=run.planning and run.planning.but(backoff=Backoff()))
+        run = run.but(steps=steps, rounds=0, replans=0, planning=run.planning and run.planning.but(backoff=Backoff()))
     return run.but(state="running", hold=None, settled=None, since=now if run.settled else run.since)
 
 
@@ -189,4 +189,6 @@ def _paste(run: Run, command: Paste) -> Run:
         raise Refused('The answer has no clear verdict. It must end with {"result": ..., "reason": ...}.')
     if verdict.result == "approved" and step.paste[1:]:
         return run.with_step(step, paste=step.paste[1:])
+    if verdict.result == "approved" and step.spec.alternatives and not verdict.choice:
+        raise Refused('The step has alternatives, so the answer must name one as its "choice".')
     return reviewing.judged(run, step, reviewing.PASTE, verdict)

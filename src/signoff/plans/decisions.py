@@ -62,7 +62,7 @@ def _of_step(run: Run, was: Step | None, step: Step) -> Iterator[Notice]:
     if step.backoff.count > was.backoff.count:
         yield Notice(f"{label}: the provider's usage limit is reached; waiting", "bad")
     if step.phase == "person" and phase != "person":
-        findings = "".join(f"\n  {f.path}: {f.message}" for f in evidence.open_findings(run, step.gate))
+        findings = "".join(f"\n  {finding}" for finding in evidence.open_findings(run, step.gate))
         yield Notice(f"{label} waits for a person{findings}")
     if step.phase == "approved" and phase != "approved" and len(run.steps) > 1:
         yield Notice(f"{label} is merged as {str(step.commit)[:8]}, approved by {step.reviewed_by}", "good")

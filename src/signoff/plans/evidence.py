@@ -1,5 +1,7 @@
 """What a gate's report means for a run."""
 
+from msgspec import structs
+
 from signoff.gate.records import Finding, Report
 from signoff.plans.records import Run
 
@@ -21,6 +23,16 @@ def faults(run: Run, gate: Report) -> str:
     excused = old | {_FINDINGS} if gate.verdict in ("passed", "pending") else {_FINDINGS}
     found = " ".join(reason.message for reason in gate.reasons if reason.code not in excused)
     return "" if gate.verdict == "passed" else found or ("" if gate.verdict == "pending" else gate.verdict)
+
+
+def without_old_held_out(run: Run, gate: Report) -> Report:
+    """A held-out check that failed at the start may need all steps, so only the whole gate demands it."""
+    old = run.origin.report.held_out if run.origin else ()
+    failed = [check for check in gate.held_out if not check.passed]
+    if not failed or gate.reasons[0].code != "held-out-failed" or any(check not in old for check in failed):
+        return gate
+    # Reasons come in order of weight, so those after it only leave a gate pending.
+    return structs.replace(gate, reasons=gate.reasons[1:], verdict="pending" if gate.reasons[1:] else "passed")
 
 
 def only_old_failures(run: Run) -> bool:

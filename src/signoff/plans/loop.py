@@ -12,6 +12,9 @@ from signoff.plans.records import Planning, Run, Spec
 from signoff.worker import jobs
 from signoff.worker.messages import Asked, Called, Finished, Restarted, Spent
 
+_LIMIT_TRIES = 400
+"""Over eight days, so that a weekly limit is waited out."""
+
 
 def begin(name: str, spec: Spec, now: float) -> Run:
     if not spec.goal.strip():
@@ -74,8 +77,7 @@ def advance(run: Run, input: Input, now: float) -> Run:
 
 def wake_time(run: Run) -> float | None:
     """When the run needs a `Tick`."""
-    waits = [run.planning.backoff] if run.planning else [step.backoff for step in run.steps]
-    times = [*(wait.until for wait in waits), *(wait.until for wait in run.waits), budget.next_tier_time(run)]
+    times = [*(wait.until for wait in run.backoffs), *(wait.until for wait in run.waits), budget.next_tier_time(run)]
     return min(filter(None, times), default=None) if run.state == "running" else None
 
 
@@ -93,18 +95,18 @@ def _assign(run: Run, now: float) -> Run:
 def _move(run: Run, now: float) -> Run:
     """The next thing that is due, or `run` itself."""
     if not run.origin:
-        return (
-            run if run.assignments else run.assigning(jobs.Prepare("1", checks=not (run.spec.ask or run.spec.question)))
-        )
-    if run.rounds >= (cap := run.spec.rounds or 10 + (8 if run.spec.team else 4) * len(run.steps)) and _needs_round(
-        run
-    ):
+        only_asks = run.spec.ask or run.spec.question
+        return run if run.assignments else run.assigning(jobs.Prepare("1", checks=not only_asks))
+    cap = run.spec.rounds or 10 + (8 if run.spec.team else 4) * len(run.steps)
+    if run.rounds >= cap and _needs_round(run):
         return run.held("rounds", f"The run has used all its {cap} rounds.")
+    if any(wait.count >= _LIMIT_TRIES for wait in run.backoffs):
+        return run.held("limit", f"The provider's usage limit still stands after {_LIMIT_TRIES} tries.")
     if run.planning:
         return planning.assign(run, now)
     if not run.open_steps:
         return versions.close(run)
-    if (after := steps.assign(run, now)) is not run or run.assignments or any(s.backoff.until for s in run.open_steps):
+    if (after := steps.assign(run, now)) is not run or run.assignments or any(wait.until for wait in run.backoffs):
         return after
     if run.tier >= budget.REPORT_ONLY and not any(step.phase == "person" for step in run.steps):
         return budget.pause(run, now)

@@ -1,9 +1,10 @@
 """A run's report as Markdown, for a file or a pull request."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from signoff.plans import prompts
+from signoff.plans.records import Fallback
 from signoff.plans.view import RunView, StepView
 
 _BODY_LIMIT = 60_000  # GitHub refuses a pull request's body of more than 65,536 characters.
@@ -19,11 +20,11 @@ def report(run: RunView, public: bool = False) -> str:
         lines += [f"- Branch: {_text(run.branch or 'none')}", f"- Time: {run.seconds:.0f} s"]
         lines += [f"- Tokens: {run.spend.tokens if run.spend and run.spend.tokens else 'unknown'}"]
     sections = {
-        "Steps": [line for step in (*run.steps, *run.final) for line in _step(step)],
+        "Steps": [line for step in (*run.steps, *run.final) for line in _step(step, public)],
         "Team": [f"- {_text(m.name)} ({_text(m.role or '')}, {_text(m.agent)}): {m.state}" for m in run.members],
         "Versions": [f"{n}. `{commit[:12]}`" for n, commit in enumerate(run.versions, 1) if run.iterations > 1],
-        "Receipts": [f"- {_text(prompts.receipt(check))}" for check in run.checks],
-        "Findings": [f"- {_text(finding.path)}: {_text(finding.message)}" for finding in run.findings],
+        "Receipts": [f"- {_text(line)}" for line in (*map(prompts.receipt, run.checks), *run.notes)],
+        "Findings": [f"- {_text(str(finding))}" for finding in run.findings],
         "Diff": [f"- {_text(f.path)} +{f.added or 0} -{f.removed or 0}" for f in run.diff if not public],
         "Unproven": [f"- {_text(gap)}" for gap in run.unproven],
     }
@@ -34,17 +35,24 @@ def report(run: RunView, public: bool = False) -> str:
     )
 
 
-def _step(step: StepView) -> Iterator[str]:
+def _step(step: StepView, public: bool) -> Iterator[str]:
     by = f", by {_text(step.reviewed_by)}" if step.reviewed_by else ""
     yield f"- **{_text(step.id)}** {_text(step.title)}: {step.status}{by}"
     for criterion in step.criteria:
         yield f"  - *{criterion.mark}*: {_text(criterion.text)}"
     for review in step.reviews:
-        for fallback in review.fallbacks:
-            yield f"  - {_text(fallback.channel)} could not review: {_text(fallback.reason)}"
+        yield from _fallbacks(review.fallbacks, public)
         asked = f" (asked: {_text(review.asked)})" if review.asked != review.answered else ""
         choice = f" Chosen: {_text(review.verdict.choice)}" if review.verdict.choice else ""
         yield f"  - {review.verdict.result} by {_text(review.answered)}{asked}: {_text(review.verdict.reason)}{choice}"
+    yield from _fallbacks(step.fallbacks, public)
+
+
+def _fallbacks(fallbacks: Sequence[Fallback], public: bool) -> Iterator[str]:
+    """A provider's error can name an account, an address or a path, so the public learns only its kind."""
+    for fallback in fallbacks:
+        reason = fallback.reason.partition(":")[0] if public else fallback.reason
+        yield f"  - {_text(fallback.channel)} could not review: {_text(reason)}"
 
 
 def _text(text: str) -> str:

@@ -35,7 +35,7 @@ def assign(run: Run, now: float) -> Run:
         approved=approved(run),
         checks=tuple(check.id for check in run.origin.report.checks) if run.origin else (),
         agents=(run.spec.agent, *run.spec.installed),
-        roles=tuple(run.roles),
+        roles=roles.for_planner(run),
         may_be_empty=bool(run.steps),
     )
     return run.but(planning=wanted.but(backoff=wanted.backoff.but(until=0))).assigning(job)

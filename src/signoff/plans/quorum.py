@@ -6,11 +6,14 @@ from typing import Literal
 
 from msgspec import Struct
 
+from signoff.plans import prompts
 from signoff.plans.records import Step
 from signoff.worker.calls import Quorum
 
 State = Literal["reported+verified", "reported-but-unverified", "no message yet"]
-_POLAR = {"yes": "yes", "true": "yes", "是": "yes", "是的": "yes", "no": "no", "false": "no", "否": "no", "不是": "no"}
+_POLAR = dict.fromkeys(("yes", "true", "是", "是的", "对"), "yes") | dict.fromkeys(
+    ("no", "false", "否", "不", "不是"), "no"
+)
 _FILLERS = ("the", "a", "an", "it", "is", "in", "at")
 
 
@@ -20,7 +23,7 @@ class Tally(Struct, frozen=True):
     backed: int
     """Reports that evidence backs."""
     agreeing: int
-    """Those of them that no larger group of answers to the same task contradicts."""
+    """Those of them that belong to the one largest group of answers to their task."""
     answers: dict[str, tuple[str, ...]]
     """Who gave each answer, among the backed reports; the most common first."""
     headline: str
@@ -35,26 +38,50 @@ def state(member: Step) -> State:
 def tally(members: Sequence[Step], quorum: Quorum) -> Tally:
     needed = max(1, len(members)) if quorum == "all" else quorum
     backed = [member for member in members if state(member) == "reported+verified"]
-    camps: dict[str, dict[str, list[Step]]] = {}
-    for member in backed:
-        if member.account and member.account.answer:
-            camps.setdefault(member.spec.detail, {}).setdefault(_meaning(member.account.answer), []).append(member)
-    dissent = sum(sum(sizes) - max(sizes) for task in camps.values() if (sizes := [*map(len, task.values())]))
+    tasks = [
+        _camps([m for m in backed if m.spec.detail == task]) for task in dict.fromkeys(m.spec.detail for m in backed)
+    ]
+    dissent = sum(len(camp) for camps in tasks for camp in camps if camp is not _largest(camps))
     answers: dict[str, tuple[str, ...]] = {}
-    for camp in sorted((camp for task in camps.values() for camp in task.values()), key=len, reverse=True):
-        said = str(camp[0].account and camp[0].account.answer)
+    for camp in sorted((camp for camps in tasks for camp in camps), key=len, reverse=True):
+        said = _answer(camp[0])
         answers[said] = (*answers.get(said, ()), *(member.id for member in camp))
     agreeing = len(backed) - dissent
     met = agreeing >= needed
     headline = f"Quorum {'met' if met else 'NOT met'} — {len(backed)}/{needed} teammate reports backed by tool evidence"
     if dissent:
-        sides = "; ".join(f"{', '.join(names)}: {answer}" for answer, names in answers.items())
+        sides = "; ".join(f"{', '.join(names)}: {prompts.title(answer)}" for answer, names in answers.items())
         headline += f", but they disagree, and only {agreeing} can count ({sides})"
     return Tally(met, needed, len(backed), agreeing, answers, headline)
 
 
+def _camps(members: list[Step]) -> list[list[Step]]:
+    """Those with one task, by their answer. There are none if that task asked nothing and nobody answered."""
+    if not any(
+        m.spec.detail == prompts.ASKED or (m.account and m.account.answer) or _polar(_answer(m)) for m in members
+    ):
+        return []
+    camps: dict[str, list[Step]] = {}
+    for member in members:
+        camps.setdefault(_meaning(_answer(member)), []).append(member)
+    return sorted(camps.values(), key=len, reverse=True)
+
+
+def _largest(camps: list[list[Step]]) -> list[Step] | None:
+    """None on a tie."""
+    return camps[0] if len(camps) == 1 or len(camps[0]) > len(camps[1]) else None
+
+
+def _answer(member: Step) -> str:
+    return (member.account.answer or member.account.text) if member.account else ""
+
+
+def _polar(answer: str) -> str | None:
+    opening = re.match(r"\W*(\w+)\**\s*(?:[,.:;!，。—–]|- |$)", answer.casefold(), re.M)
+    return _POLAR.get(opening[1]) if opening else None
+
+
 def _meaning(answer: str) -> str:
     """Answers agree when they have the same words, or start with the same yes or no. In doubt, they differ."""
-    words = re.findall(r"-?\w+(?:[.:/]\w+)*", answer.casefold())
-    opening = re.match(r"\W*(\w+)\s*(?:[,.:;!，。—–]|$)", answer.casefold())
-    return _POLAR.get(opening[1] if opening else "") or " ".join(word for word in words if word not in _FILLERS)
+    words = re.findall(r"-?\w+(?:[.:/]\w+)*|!=|[<>=+#%&|]", answer.casefold())
+    return _polar(answer) or " ".join(word for word in words if word not in _FILLERS)

@@ -16,7 +16,7 @@ Status = Literal["running", "done", "paused", "stopped", "failed"]
 HoldCode = Literal[
     "attempts", "rejections", "rounds", "restarts", "blocked", "restructure", "review", "findings", "paste", "plan",
     "planner", "iteration", "acceptance", "unproven", "signed-out", "setup", "environment", "stopped", "budget",
-    "quorum",
+    "quorum", "limit",
 ]  # fmt: skip
 Phase = Literal["waiting", "work", "verify", "review", "person", "merge", "recheck", "approved", "leading", "idle"]
 """`person`: a person must judge it. `recheck`: the gate is due again, after a merge or after findings were cleared.
@@ -225,6 +225,8 @@ class Run(Record, frozen=True):
     """The commit that the person accepted as the end of the run."""
     told: tuple[str, ...] = ()
     rounds: int = 0
+    replans: int = 0
+    """How often agents had the plan changed, since the version began or the person last spoke."""
     serials: int = 0
     assignments: tuple[Assignment, ...] = ()
     """Those with no result yet."""
@@ -267,6 +269,10 @@ class Run(Record, frozen=True):
     @property
     def open_steps(self) -> list[Step]:
         return [step for step in self.steps if step.phase not in ("approved", "idle")]
+
+    @property
+    def backoffs(self) -> list[Backoff]:
+        return [self.planning.backoff] if self.planning else [step.backoff for step in self.open_steps]
 
     @property
     def members(self) -> list[Step]:

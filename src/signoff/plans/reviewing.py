@@ -9,15 +9,11 @@ PASTE, HUMAN, NONE = "paste", "human", "none"
 
 
 def chain(run: Run, step: Step) -> tuple[str, ...]:
-    """Under a quorum, those that have not approved yet come first."""
-    author, carded = roles.agent(run, step), run.roles["reviewer"].agent
-    usual = (*filter(None, [carded]), *(name for name in run.spec.installed if name != author), author)
-    return tuple(
-        sorted(
-            dict.fromkeys(run.spec.reviewers or usual),
-            key=lambda c: (c in (HUMAN, NONE) and bool(step.approvals), step.approvals.count(c)),
-        )
-    )
+    """Who is asked for the next approval. Those that have approved come last; under `all`, nobody stands in."""
+    channels, given = _channels(run, step), step.approvals
+    if run.spec.quorum == "all" and (missing := [c for c in channels if c not in (*given, HUMAN, NONE)]):
+        return (missing[0],)
+    return tuple(sorted(channels, key=lambda c: (c in (HUMAN, NONE) and bool(given), given.count(c))))
 
 
 def begin(run: Run, step: Step) -> Run:
@@ -38,7 +34,9 @@ def assign(run: Run, step: Step) -> Run:
     base, role = str(step.since if step.is_whole else step.base), run.roles["reviewer"]
     brief = f"{prompts.review(run, step)}\n\n{role.instructions}".strip()
     # A new conversation each time: no author judges its own work, and no reviewer the fix that it prescribed.
-    job = jobs.Review(f"{run.next_assignment}-review", channel, base, str(step.commit), brief, role)
+    job = jobs.Review(
+        f"{run.next_assignment}-review", channel, base, str(step.commit), brief, role, bool(step.spec.alternatives)
+    )
     return run.with_step(step, assignment=run.next_assignment).assigning(job)
 
 
@@ -48,9 +46,11 @@ def finished(run: Run, step: Step, job: jobs.Review, result: jobs.Result, now: f
             return judged(run, step, job.channel, verdict, job.conversation)
         case jobs.Pasteable(parts):
             return run.with_step(step, phase="person", paste=parts)
-        case jobs.Unanswered("limit") if len(step.fallbacks) + 1 >= len(chain(run, step)):
-            return run.with_step(step, backoff=step.backoff.longer(run.spec.limit_wait, now))
         case jobs.Unanswered(why, message):
+            limited = [fallback.reason.startswith("limit:") for fallback in step.fallbacks] + [why == "limit"]
+            if any(limited) and len(limited) >= len(chain(run, step)):
+                before = step.fallbacks[: limited.index(True)]
+                return run.with_step(step, fallbacks=before, backoff=step.backoff.longer(run.spec.limit_wait, now))
             return fall_back(run, step, f"{why}: {message}")
     return run
 
@@ -89,8 +89,14 @@ def wait_for_person(run: Run) -> Run:
     return run.held("review", f"Step {names} waits for your review.{failed}")
 
 
+def _channels(run: Run, step: Step) -> list[str]:
+    author, carded = roles.agent(run, step), run.roles["reviewer"].agent
+    usual = (*filter(None, [carded]), *(name for name in run.spec.installed if name != author), author)
+    return list(dict.fromkeys(run.spec.reviewers or usual))
+
+
 def _needed(run: Run, step: Step) -> int:
-    return len(set(chain(run, step)) - {HUMAN, NONE}) if run.spec.quorum == "all" else run.spec.quorum
+    return len(set(_channels(run, step)) - {HUMAN, NONE}) if run.spec.quorum == "all" else run.spec.quorum
 
 
 def _channel(run: Run, step: Step) -> str:

@@ -4,6 +4,7 @@ from collections.abc import Iterable
 
 from msgspec import structs
 
+from signoff import scopes
 from signoff.config.roles import Role
 from signoff.plans import budget
 from signoff.plans.inputs import Refused
@@ -40,6 +41,12 @@ def model(run: Run, step: Step) -> str | None:
     asked = run.spec.model if name == run.spec.agent else None
     carded = role.model if name == (role.agent or run.spec.agent) else None
     return (carded or asked) if step.spec.role else (asked or carded)
+
+
+def for_planner(run: Run) -> tuple[str, ...]:
+    """A planner cannot give a step wider rights than the person gave the run."""
+    own = run.roles[run.spec.role or "builder"]
+    return tuple(name for name, role in run.roles.items() if scopes.is_within(role, own))
 
 
 def check(run: Run, names: Iterable[str | None]) -> None:

@@ -8,7 +8,7 @@ from signoff.plans import budget, evidence, prompts, reviewing, roles, team
 from signoff.plans.records import Backoff, HoldCode, Planning, Run, Step
 from signoff.worker import jobs
 
-RESTARTS = 3
+RESTARTS, REPLANS = 3, 10
 
 
 def assign(run: Run, now: float) -> Run:
@@ -30,6 +30,9 @@ def assign(run: Run, now: float) -> Run:
                 if step.commit == step.base:
                     return run.with_step(step, base=run.head, commit=run.head)
                 return _assigned(run, step, _merge(run, step))
+            case "merge" if step.base != run.head and roles.party(run, step) == "lead":
+                # A member merged during the review, which therefore has not seen the whole.
+                return run.with_step(step, phase="verify", reviewed_by=None)
             case "work" if room:
                 step = step.but(feedback="\n\n".join([step.feedback, *step.mail]).strip(), mail=(), unread=False)
                 return _assigned(run, step, _turn(run, step))
@@ -47,6 +50,8 @@ def assign(run: Run, now: float) -> Run:
 def turned(run: Run, step: Step, job: jobs.Turn, turn: jobs.Turned, now: float) -> Run:
     if turn.commit != step.commit:
         step = step.but(commit=turn.commit, gate=None, restarts=0)
+    if turn.ending not in ("cancelled", "limit", "signed-out"):
+        run = run.but(rounds=run.rounds + 1)
     match turn.ending:
         case "cancelled":
             return run.with_step(step)
@@ -65,12 +70,15 @@ def turned(run: Run, step: Step, job: jobs.Turn, turn: jobs.Turned, now: float) 
         case "restructure":
             run = run.with_step(step, feedback=prompts.PLAN_STANDS)
             report = f"The agent of step {step.id} reports that the plan is wrong: {turn.text}"
-            if not step.is_whole and (run.spec.auto_plan or run.spec.planner or step.origin == "planner"):
-                return run.but(planning=run.planning or Planning(report))
+            has_planner = not step.is_whole and (run.spec.auto_plan or run.spec.planner or step.origin == "planner")
+            # Each new step raises the cap on rounds, so that cap alone would never end a plan that keeps growing.
+            if has_planner and run.replans < REPLANS:
+                return run.but(planning=run.planning or Planning(report), replans=run.replans + 1)
             return run.held("restructure", report)
-    step = step.but(attempts=step.attempts + 1, restarts=0, backoff=Backoff(), summary=turn.text)
-    demoted = roles.of(run, step).writes and not job.role.writes
-    return _ended_turn(run.but(rounds=run.rounds + 1), step.but(account=step.account or turn.account), demoted)
+    # With mail unread, its last message answers an older request.
+    account = step.account or (None if step.mail else turn.account)
+    step = step.but(attempts=step.attempts + 1, restarts=0, backoff=Backoff(), summary=turn.text, account=account)
+    return _ended_turn(run, step, demoted=roles.of(run, step).writes and not job.role.writes)
 
 
 def give_up(run: Run, step: Step, code: HoldCode, reason: str) -> Run:
@@ -89,6 +97,8 @@ def _ended_turn(run: Run, step: Step, demoted: bool) -> Run:
         return run.with_step(step)
     if party == "lead" and team.is_active(run):
         return run.with_step(step, phase="leading")
+    if demoted and roles.now(run, step).writes:  # The budget was raised during its turn.
+        return run.with_step(step, feedback=prompts.MAY_GO_ON)
     if party == "member" and (demoted or step.commit == step.base):
         return team.rest(run, step)
     if demoted and run.tier >= budget.REPORT_ONLY:
@@ -96,7 +106,9 @@ def _ended_turn(run: Run, step: Step, demoted: bool) -> Run:
     if step.commit != step.base or step.origin == "closing" or (party == "lead" and run.head != step.since):
         return run.with_step(step, phase="verify")
     if step.spec.question or not roles.of(run, step).writes:
-        return reviewing.begin(run, step.but(spec=structs.replace(step.spec, question=True)))
+        step = step.but(spec=structs.replace(step.spec, question=True))
+        owes_proof = step.spec.artifacts or step.spec.checks
+        return run.with_step(step, phase="verify") if owes_proof else reviewing.begin(run, step)
     return _failed(run, step, prompts.NOTHING_CHANGED, "the agent changed nothing")
 
 
@@ -110,6 +122,7 @@ def finished(run: Run, step: Step, result: jobs.Result) -> Run:
         case jobs.Unfit(message):
             return _failed(run, step, message, message)
         case jobs.Verified(report):
+            report = report if step.is_whole else evidence.without_old_held_out(run, report)
             return _verified(run, step.but(gate=report), report)
     return run
 

@@ -5,7 +5,7 @@ from msgspec import structs
 from signoff import scopes
 from signoff.answers.plan import StepSpec
 from signoff.plans import budget, prompts, quorum, roles
-from signoff.plans.records import LEAD, Run, Step, Task, Waiting
+from signoff.plans.records import LEAD, Backoff, Run, Step, Task, Waiting
 from signoff.worker import calls, jobs
 from signoff.worker.messages import Called
 
@@ -98,13 +98,9 @@ def tell_lead(run: Run, text: str, again: bool = False) -> Run:
 def roster(run: Run) -> str:
     lines = []
     for member in run.members:
-        doing = (
-            "idle"
-            if member.phase == "idle"
-            else "waits for the scouts"
-            if roles.is_held_back(run, member)
-            else "working"
-        )
+        doing = "waits for the scouts" if roles.is_held_back(run, member) else "working"
+        if member.phase == "idle":
+            doing = "idle" if member.commit == member.base else "idle, with work that is not merged"
         lines.append(f"- {member.id} ({member.spec.role}, {roles.agent(run, member)}, {doing}): {quorum.state(member)}")
         if account := member.account:
             lines.append(f"  Evidence: {account.grounds.lacking or ', '.join(account.grounds.evidence)}")
@@ -175,6 +171,8 @@ def _spawn(run: Run, lead: Step, call: calls.Spawn) -> tuple[Run, str]:
 def _send(run: Run, sender: Step, call: calls.Send) -> tuple[Run, str]:
     from_lead = sender.origin != "member"
     text = f"Message from {LEAD if from_lead else sender.id}: {call.text}"
+    if not from_lead and run.spec.team and not (run.lead and run.lead.phase in ("work", "leading")):
+        return run, "Refused: the lead has finished, and the work is being judged. End your turn."
     if call.to == LEAD and run.lead and not from_lead:
         return tell_lead(run, text), "Sent."
     if not (member := next((m for m in run.members if m.id == call.to and m is not sender), None)):
@@ -189,7 +187,9 @@ def _interrupt(run: Run, name: str) -> tuple[Run, str]:
     if not (member := next((m for m in run.members if m.id == name and m.phase in ("waiting", "work")), None)):
         return run, f"Refused: no teammate {name!r} is in a turn."
     run = run.cancelling(jobs.Turn, only=member.assignment or "")
-    return run.with_step(member, phase="idle", mail=()), f"{name} is interrupted. Its work is kept, and not merged."
+    return run.with_step(
+        member, phase="idle", mail=(), backoff=Backoff()
+    ), f"{name} is interrupted. Its work is kept, and not merged."
 
 
 def _board(run: Run, caller: Step, call: calls.Board) -> tuple[Run, str]:

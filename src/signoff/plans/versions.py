@@ -37,7 +37,7 @@ def close(run: Run) -> Run:
 
 
 def following(run: Run, note: str) -> Run:
-    return run.but(version=run.version + 1, planning=Planning(note), rounds=0)
+    return run.but(version=run.version + 1, planning=Planning(note), rounds=0, replans=0)
 
 
 def free_id(run: Run, name: str) -> str:

@@ -117,6 +117,8 @@ class RunView(Struct, frozen=True):
     diff: tuple[FileChange, ...]
     checks: tuple[CheckResult, ...]
     findings: tuple[Finding, ...]
+    notes: tuple[str, ...]
+    """What the gate learnt beyond the receipts."""
     failing_before: tuple[str, ...]
     unproven: tuple[str, ...]
     lessons: tuple[lessons.Lesson, ...]
@@ -174,6 +176,7 @@ def view(run: Run, spend: Spend | None, now: float) -> RunView:
         diff=run.diff,
         checks=gate.checks if gate else (),
         findings=gate.findings if gate else (),
+        notes=tuple(gate.notes) if gate else (),
         failing_before=run.origin.report.failures if run.origin else (),
         unproven=tuple(_unproven(run, latest, [step for _, step in shown])),
         lessons=tuple(_lessons(run)) if run.settled else (),
@@ -231,7 +234,7 @@ def _reason(run: Run, now: float) -> tuple[str | None, str | None]:
         return "permission", f"The agent asks for permission: {request.title}{detail}"
     if run.hold:
         return run.hold.code, run.hold.message
-    if until := max((waiting.backoff.until for waiting in (*run.steps, run.planning) if waiting), default=0):
+    if until := max((wait.until for wait in run.backoffs), default=0):
         return "limit", f"The provider's usage limit is reached. The next try is in {max(0, until - now):.0f} s."
     return None, None
 
@@ -260,7 +263,7 @@ def _unproven(run: Run, latest: Step | None, steps: list[StepView]) -> list[str]
     mended = set(run.origin.report.failures if run.origin else ()) - {
         n for check in gate.checks for n in check.failures
     }
-    if gate.verdict != "failed" and not mended:
+    if gate.verdict != "failed" and not mended and not gate.proof:
         gaps.append("No check failed before the change and passes now, so none shows that the goal was reached.")
     gaps += [f"Step {step.id}: {c.text}" for step in steps for c in step.criteria if c.mark == "unverified"]
     if all(step.reviewed_by == GATE for step in steps):
