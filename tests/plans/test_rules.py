@@ -51,9 +51,15 @@ commands = st.one_of(
     st.builds(inputs.Replan, steps=plans("abef")),
     st.builds(inputs.Resume, budget=st.sampled_from([Budget(200), Budget(10_000)])),
 )
+limits = {
+    "reviewers": st.sampled_from([(), ("none",), ("other", "paste"), ("human",)]),
+    "quorum": st.sampled_from([1, 2, "all"]),
+    "tokens": st.sampled_from([None, 100]),
+}
 teammates = st.sampled_from("xyz")
+spawns = st.builds(calls.Spawn, teammates, st.just("Task"), st.sampled_from([None, "builder", "fixer"]))
 tool_calls = st.one_of(
-    st.builds(calls.Spawn, teammates, st.just("Task"), st.sampled_from([None, "builder", "fixer"])),
+    spawns,
     st.builds(calls.Send, teammates | st.just("lead"), st.just("Also")),
     st.builds(calls.Interrupt, teammates),
     st.builds(calls.Wait),
@@ -64,19 +70,7 @@ tool_calls = st.one_of(
 
 
 class Rules(RuleBasedStateMachine):
-    @initialize(
-        steps=st.none() | plans(),
-        auto=st.booleans(),
-        reviewers=st.sampled_from([(), ("none",), ("other", "paste"), ("human",)]),
-        iterations=st.integers(1, 2),
-        quorum=st.sampled_from([1, 1, 2, "all"]),
-        team=st.sampled_from(
-            [{}, {}, {"team": True}, {"team": True, "role": "fixer"}, {"team": True, "scouts_first": True}]
-        ),
-        tokens=st.sampled_from([None, 100]),
-    )
-    def begin(self, steps, auto, reviewers, iterations, quorum, team, tokens):
-        work = team or {"steps": steps, "auto_plan": auto, "iterations": iterations}
+    def start(self, reviewers, quorum, tokens, **work):
         spec = Spec("Goal", "/", "author", "landlock", reviewers=reviewers, budget=Budget(tokens), **work)
         spec = spec.but(quorum=1 if "none" in reviewers else quorum, installed=("author", "other"))
         self.spent, self.scouted, self.cleared = 0, False, False
@@ -202,17 +196,15 @@ class Rules(RuleBasedStateMachine):
             if self.run.assignments:
                 self.answer(data.draw(st.sampled_from(self.run.assignments)), data, lucky=turn < lucky)
 
-    @precondition(lambda self: self.run.spec.team and any(isinstance(a.job, jobs.Turn) for a in self.run.assignments))
-    @rule(data=st.data(), made=st.lists(tool_calls, min_size=1, max_size=4))
-    def tools_are_called(self, data, made):
-        for call in made:
-            if turns := [a for a in self.run.assignments if isinstance(a.job, jobs.Turn)]:
-                caller, members = data.draw(st.sampled_from(turns)), len(self.run.members)
-                self.scouted |= (
-                    isinstance(call, calls.Account) and not call.grounds.lacking and caller.job.party == "member"
-                )
-                self.apply(Called("run", caller.id, self.commit(), call))
-                assert caller.job.party == "lead" or len(self.run.members) == members
+    @rule(data=st.data(), broken=st.sampled_from([None, "author", "other"]))
+    def all_goes_well_but_for_one_reviewer(self, data, broken):
+        for _ in range(25):
+            if not (assignment := next(reversed(self.run.assignments), None)):
+                break
+            if isinstance(assignment.job, jobs.Review) and assignment.job.channel == broken:
+                self.apply(Finished("run", assignment.id, jobs.Unanswered("crashed", "")))
+            else:
+                self.answer(assignment, data, lucky=True)
 
     @precondition(lambda self: self.run.spec.budget.tokens)
     @rule(tokens=st.sampled_from([10, 35, 70]))
@@ -251,5 +243,37 @@ class Rules(RuleBasedStateMachine):
         assert view.view(run, None, self.now).status == run.status
 
 
-TestRules = Rules.TestCase
-TestRules.settings = settings(max_examples=250, stateful_step_count=40, deadline=None, derandomize=True, database=None)
+class Plans(Rules):
+    @initialize(steps=st.none() | plans(), auto_plan=st.booleans(), iterations=st.integers(1, 2), **limits)
+    def begin(self, **fields):
+        self.start(**fields)
+
+
+class Teams(Rules):
+    @initialize(
+        data=st.data(),
+        role=st.sampled_from([None, "fixer"]),
+        scouts_first=st.booleans(),
+        first=st.lists(spawns, min_size=1, max_size=3),
+        **limits,
+    )
+    def begin(self, data, first, **fields):
+        self.start(team=True, **fields)
+        self.answer(self.run.assignments[0], data, lucky=True)
+        self.tools_are_called(data, first)
+
+    @rule(data=st.data(), made=st.lists(tool_calls, min_size=1, max_size=4))
+    def tools_are_called(self, data, made):
+        for call in made:
+            if turns := [a for a in self.run.assignments if isinstance(a.job, jobs.Turn)]:
+                caller, members = data.draw(st.sampled_from(turns)), len(self.run.members)
+                is_backed = isinstance(call, calls.Account) and not call.grounds.lacking
+                self.scouted |= is_backed and caller.job.party == "member"
+                self.apply(Called("run", caller.id, self.commit(), call))
+                assert caller.job.party == "lead" or len(self.run.members) == members
+
+
+TestPlans, TestTeams = Plans.TestCase, Teams.TestCase
+TestPlans.settings = TestTeams.settings = settings(
+    max_examples=150, stateful_step_count=30, deadline=None, derandomize=True, database=None
+)
