@@ -5,6 +5,10 @@ from support.machine import eventually
 from support.repos import FIX, QUICK_PROJECT
 from support.verdicts import call
 
+from signoff.conversations.events import Usage
+from signoff.conversations.spend import spend
+from signoff.plans import budget
+
 
 def costing(tokens, action):
     return action | {"usage": {"input": tokens, "cached": 0, "output": 0}}
@@ -30,14 +34,22 @@ def test_all_three_tiers_fire_during_turns_and_overshoot_by_one_request(offline,
     assert offline.processes() == []
 
 
-def test_budget_survives_a_restart_and_must_be_raised(machine):
+def test_cost_that_lacks_one_agent_is_not_shown_as_the_whole():
+    priced = [Usage(100), Usage(dollars=0.03)]
+    assert budget.describe(spend(priced)) == "100, $0.03"
+    assert budget.describe(spend(priced, [Usage(900)])) == "1,000, at least $0.03"
+
+
+@pytest.mark.parametrize("unconfined", [(), ("--no-sandbox",)])
+def test_budget_survives_a_restart_and_must_be_raised(machine, unconfined):
     machine.configure("agents.scripted.price", input=1000, output=1000)
     repo = machine.repo(QUICK_PROJECT)
-    spend = {"result": {"usage": {"totalTokens": 950, "outputTokens": 50}}}
-    agent = machine.agent([{"write": {"half": ""}}, spend], [{"sh": "touch more"}], [FIX])
+    costly = {"result": {"usage": {"totalTokens": 950, "outputTokens": 50}}}
+    agent = machine.agent([{"write": {"half": ""}}, costly], [{"sh": "touch more"}], [FIX])
 
-    run = machine.json("run", "Fix it", "--max-cost", "1", cwd=repo)
-    assert (run["reason_code"], run["budget"]["tier"], bool(agent.saw("sh")[0]["code"])) == ("budget", 90, True), run
+    run = machine.json("run", "Fix it", "--max-cost", "1", *unconfined, cwd=repo)
+    assert (run["reason_code"], run["budget"]["tier"]) == ("budget", 90), run
+    assert bool(agent.saw("sh")[0]["code"]) == (not unconfined)
     machine.signoff("hub", "stop")
     assert "95% of its dollars" in machine.json("resume", run["id"])["error"]
     run = machine.json("resume", run["id"], "--max-cost", "$2.50")

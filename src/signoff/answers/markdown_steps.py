@@ -172,6 +172,8 @@ def _numbers(text: str) -> str:
     """From "Steps 1-3 and 5 (the schema)" to "1,2,3, 5"."""
     text = re.sub(r"(?i)[(（][^()（）]*[)）]|\b(?:step|task|phase)s?\b|步骤?|任务|阶段|第|[.。]\B|[#—]", "", text)
     text = re.sub(r"\band\b|[和&]", ",", text)
-    return re.sub(
-        r"\b(\d{1,4}) ?[-–~] ?(\d{1,4})\b", lambda n: ",".join(map(str, range(int(n[1]), int(n[2]) + 1))) or n[0], text
-    )
+    return re.sub(r"\b(\d\d?) ?[-–~] ?(\d\d?)\b", _spelt_out, text, count=10)
+
+
+def _spelt_out(span: re.Match[str]) -> str:
+    return ",".join(map(str, range(int(span[1]), int(span[2]) + 1))) or span[0]

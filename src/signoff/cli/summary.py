@@ -3,9 +3,8 @@
 from collections.abc import Iterator
 
 from signoff.cli import output
-from signoff.conversations.spend import Spend
 from signoff.gate.records import CheckResult
-from signoff.plans import prompts
+from signoff.plans import budget, prompts
 from signoff.plans.view import MemberView, RunView, StepView
 
 _FILES_SHOWN = 20
@@ -77,8 +76,8 @@ def _rows(run: RunView) -> Iterator[tuple[str, list[str]]]:
         [f"{len(run.failing_before)} failed: {', '.join(run.failing_before[:3])}"] * bool(run.failing_before),
     )
     yield "time", [f"{run.seconds:.1f} s" if run.seconds < 120 else f"{run.seconds / 60:.0f} min"]
-    yield "tokens", [_tokens(run.spend)] if run.spend else []
-    yield "budget", [f"{name}: {'unknown' if n is None else f'{n:.0f}%'}" for name, n in run.budget.percent.items()]
+    yield "tokens", [budget.describe(run.spend)] if run.spend else []
+    yield "budget", [_share(run, name) for name in run.budget.percent]
     yield "unproven", list(run.unproven)
     yield "lessons", [f"{len(run.lessons)} proposed: signoff lessons"] * bool(run.lessons)
     yield "next", list(run.next)
@@ -101,13 +100,14 @@ def _member(member: MemberView) -> str:
     return "\n  ".join(lines if report else [*lines, prompts.title(member.note)]).rstrip()
 
 
+def _share(run: RunView, name: str) -> str:
+    if (percent := run.budget.percent[name]) is None:
+        return f"{name}: unknown"
+    is_partial = (
+        run.spend and name != "seconds" and (run.spend.unmetered_turns or (name == "dollars" and run.spend.unpriced))
+    )
+    return f"{name}: {'at least ' * bool(is_partial)}{percent:.0f}%"
+
+
 def _log(check: CheckResult) -> str:
     return f"\n  {check.receipt.log}" if check.receipt and check.status != "passed" else ""
-
-
-def _tokens(spend: Spend) -> str:
-    if spend.tokens is None:
-        return "unknown: the agent reported none" if spend.unmetered_turns else "none"
-    parts = [f"{'at least ' * bool(spend.unmetered_turns)}{spend.tokens:,}"]
-    parts += [f"{spend.cached:,} of them cached"] if spend.cached else []
-    return ", ".join(parts + ([f"${spend.dollars:.2f}"] if spend.dollars is not None else []))

@@ -14,10 +14,14 @@ class Spend(Struct, frozen=True):
     dollars: float | None = None
     unmetered_turns: int = 0
     """Turns whose spend is not, or not wholly, in the figures."""
+    unpriced: bool = False
+    """Some conversation used tokens whose cost is not in `dollars`."""
 
 
-def spend(events: Iterable[Event]) -> Spend:
-    events = list(events)
+def spend(*conversations: Iterable[Event]) -> Spend:
+    each = [list(conversation) for conversation in conversations]
+    costs = [{event.dollars for event in own if isinstance(event, Usage)} for own in each]
+    events = [event for own in each for event in own]
     usages = [event for event in events if isinstance(event, Usage)]
     prices = [usage.dollars for usage in usages if usage.dollars is not None]
     turns = sum(isinstance(event, Prompt) for event in events)
@@ -27,4 +31,5 @@ def spend(events: Iterable[Event]) -> Spend:
         cached=sum(usage.cached for usage in usages) if usages else None,
         dollars=sum(prices) if prices else None,
         unmetered_turns=max(0, turns - metered),
+        unpriced={None} in costs,
     )

@@ -10,7 +10,7 @@ from signoff import processes
 from signoff.copies import belongings, interpreters, node, paths, python
 from signoff.copies.copy import Copy
 from signoff.copies.plan import SetupFailed as SetupFailed
-from signoff.sandbox import Sandbox
+from signoff.sandbox import Sandbox, variables
 
 TIMEOUT = 1800
 _ECOSYSTEMS = (python, node)
@@ -55,7 +55,7 @@ def _install(copy: Copy, sandbox: Sandbox, folder: str, argv: Sequence[str], can
     with open(copy.folder / "setup.log", "w+b") as log:
         ended = processes.run(sandbox.command(argv, copy.root / folder), log, TIMEOUT, cancel)
         log.seek(max(0, log.seek(0, os.SEEK_END) - 3000))
-        output = log.read().decode(errors="replace").strip()
+        output = variables.masked(log.read().decode(errors="replace").strip(), variables.secrets(sandbox.env))
     if ended.code or ended.cut_short:
         advice = sandbox.denial(output) or "Mend that, or name a command that works as `setup` in signoff.toml."
         how = ended.cut_short or f"exit status {ended.code}"

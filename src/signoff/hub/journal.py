@@ -82,11 +82,14 @@ class Journal:
             return db.scalar(sa.select(sa.func.max(events.c.position)).where(events.c.run == run)) or 0
 
     def spend(self, run: str) -> Spend:
-        query = sa.select(events.c.body).where(
+        query = sa.select(events.c.conversation, events.c.body).where(
             events.c.run == run, events.c.type.in_(("prompt", "usage", "turn-ended"))
         )
         with self._engine.connect() as db:
-            return spend(map(_DECODER.decode, db.scalars(query)))
+            each: dict[str, list[Event]] = {}
+            for conversation, body in db.execute(query):
+                each.setdefault(conversation, []).append(_DECODER.decode(body))
+        return spend(*each.values())
 
     def _highest(self, db: sa.Connection, counter: sa.Column[int], scope: sa.Column[str], name: str) -> int:
         if (key := (scope.name, name)) not in self._last:

@@ -1,5 +1,6 @@
 """A run's budget, and what happens as it runs out."""
 
+from signoff.conversations.spend import Spend
 from signoff.plans.records import Budget, Run
 from signoff.worker import jobs
 
@@ -60,3 +61,14 @@ def next_tier_time(run: Run) -> float | None:
 def counted(run: Run, tokens: int, dollars: float | None) -> Run:
     money = run.spent.dollars if dollars is None else (run.spent.dollars or 0) + dollars
     return run.but(spent=Budget((run.spent.tokens or 0) + tokens or None, money))
+
+
+def describe(spend: Spend) -> str:
+    """Tokens, and the cost where some is known."""
+    if spend.tokens is None:
+        return "unknown: the agent reported none" if spend.unmetered_turns else "none"
+    parts = [f"{'at least ' * bool(spend.unmetered_turns)}{spend.tokens:,}"]
+    parts += [f"{spend.cached:,} of them cached"] if spend.cached else []
+    if spend.dollars is not None:
+        parts.append(f"{'at least ' * bool(spend.unpriced or spend.unmetered_turns)}${spend.dollars:.2f}")
+    return ", ".join(parts)

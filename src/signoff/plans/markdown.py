@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 
-from signoff.plans import prompts
+from signoff.plans import budget, prompts
 from signoff.plans.records import Fallback
 from signoff.plans.view import RunView, StepView
 
@@ -18,7 +18,7 @@ def report(run: RunView, public: bool = False) -> str:
     if not public:
         lines += [f"- Status: {run.status}" + (f". {_text(run.reason)}" if run.reason else "")]
         lines += [f"- Branch: {_text(run.branch or 'none')}", f"- Time: {run.seconds:.0f} s"]
-        lines += [f"- Tokens: {run.spend.tokens if run.spend and run.spend.tokens else 'unknown'}"]
+        lines += [f"- Tokens: {budget.describe(run.spend) if run.spend else 'unknown'}"]
     sections = {
         "Steps": [line for step in (*run.steps, *run.final) for line in _step(step, public)],
         "Team": [f"- {_text(m.name)} ({_text(m.role or '')}, {_text(m.agent)}): {m.state}" for m in run.members],

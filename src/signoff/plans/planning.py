@@ -37,6 +37,7 @@ def assign(run: Run, now: float) -> Run:
         agents=(run.spec.agent, *run.spec.installed),
         roles=roles.for_planner(run),
         may_be_empty=bool(run.steps),
+        topic=f"{run.spec.goal}\n{wanted.note}",
     )
     return run.but(planning=wanted.but(backoff=wanted.backoff.but(until=0))).assigning(job)
 

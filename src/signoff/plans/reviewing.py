@@ -34,8 +34,9 @@ def assign(run: Run, step: Step) -> Run:
     base, role = str(step.since if step.is_whole else step.base), run.roles["reviewer"]
     brief = f"{prompts.review(run, step)}\n\n{role.instructions}".strip()
     # A new conversation each time: no author judges its own work, and no reviewer the fix that it prescribed.
+    conversation, wants_choice = f"{run.next_assignment}-review", bool(step.spec.alternatives)
     job = jobs.Review(
-        f"{run.next_assignment}-review", channel, base, str(step.commit), brief, role, bool(step.spec.alternatives)
+        conversation, channel, base, str(step.commit), brief, role, wants_choice, prompts.topic(run, step)
     )
     return run.with_step(step, assignment=run.next_assignment).assigning(job)
 

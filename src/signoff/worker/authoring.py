@@ -2,6 +2,7 @@
 
 import asyncio
 
+from signoff import sandbox
 from signoff.copies.copy import Copy
 from signoff.git import trees
 from signoff.worker import guidance, toolkit
@@ -17,7 +18,8 @@ async def turn(job: Turn, shop: Workshop, duty: Duty) -> Turned:
     copy = await asyncio.to_thread(shop.bring_to, job.copy, job.commit, duty.cancel_threads)
     briefing = job.briefing + await asyncio.to_thread(guidance.lessons_for, shop, job.topic)
     ending, text = await conversation.prompt(briefing, job.prompt, duty)
-    # Whatever a scout did to its copy, where no sandbox stopped it, is not taken.
+    if not job.role.writes and shop.site.sandbox == sandbox.NONE:  # Or its next turn would deliver what it wrote.
+        await asyncio.to_thread(copy.move_to, job.commit)
     commit = await asyncio.to_thread(_commit, job, shop, copy) if job.role.writes else job.commit
     speaks = job.party == "member" and ending == "finished" and text
     account = Account(text[-50_000:], None, await toolkit.assess(conversation, shop, text)) if speaks else None

@@ -112,6 +112,7 @@ class Review(_Tagged, frozen=True):
     brief: str
     role: Role = BUILT_IN["reviewer"]
     wants_choice: bool = False
+    topic: str = ""
 
 
 class Reviewed(_Tagged, frozen=True):
@@ -135,6 +136,7 @@ class Plan(_Tagged, frozen=True):
     agents: tuple[str, ...]
     roles: tuple[str, ...]
     may_be_empty: bool
+    topic: str = ""
 
 
 class Planned(_Tagged, frozen=True):

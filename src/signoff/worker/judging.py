@@ -91,7 +91,7 @@ def _questions(job: Review, shop: Workshop) -> list[str]:
     parts = _split(diff or "No file was changed.\n", PASTED_PART if job.channel == "paste" else PART)
     if len(parts) > MOST_PARTS:
         raise SignoffError(f"the diff would take {len(parts)} parts, and the limit is {MOST_PARTS}")
-    brief = job.brief + guidance.instructions(shop) + guidance.lessons_for(shop, job.brief)
+    brief = job.brief + guidance.instructions(shop) + guidance.lessons_for(shop, job.topic)
     fence = f"{job.commit[:12]}"  # Nothing in the diff can hold the id of its own commit.
     return [
         f"{brief}\n\nThe diff, part {number} of {len(parts)}"

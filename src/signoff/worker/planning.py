@@ -67,4 +67,4 @@ def _question(job: Plan, shop: Workshop) -> str:
     names = shop.store.git.run("ls-tree", "-r", "--name-only", job.commit).decode(errors="replace").splitlines()
     shown = sorted(sorted(names, key=lambda name: name.count("/"))[:_FILES_SHOWN])
     files = f"\n\nFiles ({len(shown)} of {len(names)}):\n" + "\n".join(shown)
-    return f"{job.brief}{files}{guidance.instructions(shop)}{guidance.lessons_for(shop, job.brief)}\n\n{_FORM}"
+    return f"{job.brief}{files}{guidance.instructions(shop)}{guidance.lessons_for(shop, job.topic)}\n\n{_FORM}"
