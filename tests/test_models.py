@@ -56,3 +56,10 @@ def test_providers_key_is_not_sent_to_another_address():
     assert [models.find(name, settings).key for name in ("local", "gpt")] == [None, "OPENAI_API_KEY"]
     assert models.find("deepseek:deepseek-chat", settings).model == "deepseek-chat"
     assert models.find("unknown", settings) is None
+
+
+@pytest.mark.parametrize("api", ANSWERS)
+def test_effort_reaches_a_model_that_the_library_does_not_know(api):
+    with WebServer((200, ANSWERS[api])) as server:
+        asyncio.run(models.ask(ModelSettings("big", api, server.url), "Hello", {}, timeout=20, effort="medium"))
+    assert ("budget_tokens" if api == "anthropic" else '"medium"') in server.posts[0]["body"].lower()

@@ -2,22 +2,25 @@
 
 import hashlib
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
+from pathlib import Path
 from typing import Literal
 
-from msgspec import Struct
+from msgspec import Struct, structs
 
+from signoff.errors import SignoffError
 from signoff.git import Repository
 
 FOLDER = ".signoff/lessons"
 _SECTIONS = ("trigger", "decision", "rationale", "evidence")
 _COMMON = frozenset("the and for with that this from when then must should not are was step work change".split())  # noqa: SIM905
 _FEW = 3
+Status = Literal["proposed", "approved", "superseded"]
 
 
 class Lesson(Struct, frozen=True):
     id: str
-    status: Literal["proposed", "approved", "superseded"]
+    status: Status
     trigger: str
     """When it applies."""
     decision: str
@@ -50,9 +53,27 @@ def parse(name: str, content: bytes) -> Lesson:
     sections = {title.lower(): body.strip() for title, body in zip(parts[0::2], parts[1::2], strict=True)}
     stated = re.findall(r"(?im)^\W*status\W+(approved|superseded)\W*$", top)
     word = stated[0].lower() if stated else ""
-    status: Literal["proposed", "approved", "superseded"]
+    status: Status
     status = "approved" if word == "approved" else "superseded" if word == "superseded" else "proposed"
     return Lesson(name, status, *(sections.get(section, "") for section in _SECTIONS))
+
+
+def known(root: Path, proposed: Iterable[Lesson]) -> dict[str, Lesson]:
+    """By id. A checkout's file has the last word on a lesson that a run proposed."""
+    files = filter(Path.is_file, sorted(root.glob(f"{FOLDER}/*.md")))
+    written = {file.stem: parse(file.stem, file.read_bytes()) for file in files}
+    return {lesson.id: lesson for lesson in proposed} | written
+
+
+def mark(root: Path, known: Mapping[str, Lesson], statuses: Mapping[str, Status]) -> list[Lesson]:
+    if unknown := statuses.keys() - known.keys():
+        raise SignoffError(f"There is no lesson {min(unknown)!r}. `signoff lessons` lists them.")
+    (root / FOLDER).mkdir(parents=True, exist_ok=True)
+    for name, status in statuses.items():
+        file = root / FOLDER / f"{name}.md"
+        text = file.read_text("utf-8-sig") if file.exists() else render(known[name])
+        file.write_text(with_status(text, status), "utf-8")
+    return [structs.replace(known[name], status=status) for name, status in statuses.items()]
 
 
 def committed(repo: Repository, commit: str) -> list[Lesson]:

@@ -1,6 +1,7 @@
 """One question to a model's API: OpenAI-compatible, Anthropic or Gemini. The libraries load on first use."""
 
 import asyncio
+import warnings
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any, NamedTuple, cast
 
@@ -72,7 +73,9 @@ async def ask(
     target, client = await asyncio.to_thread(_connect, model, env[model.key] if model.key else "none", timeout)
     from pydantic_ai import ModelRequest, direct, exceptions
 
-    options = cast(Any, {"thinking": effort} if effort else {})
+    # The library drops `thinking` for a name that it does not know, so there the API's own field is used.
+    own = {} if target.profile.get("supports_thinking") else _effort_field(model, effort)
+    options = cast(Any, {"thinking": effort, **own} if effort else {})
     request = ModelRequest.user_text_prompt(prompt, instructions=instructions)
     try:
         async with client, asyncio.timeout(timeout):
@@ -97,10 +100,19 @@ async def ask(
     )
 
 
+def _effort_field(model: ModelSettings, effort: str | None) -> dict[str, object]:
+    """The library takes every model of Anthropic's API for one that thinks."""
+    if model.api == "openai":
+        return {"openai_reasoning_effort": effort}
+    return {"google_thinking_config": {"thinking_level": "HIGH" if effort == "xhigh" else str(effort).upper()}}
+
+
 def _connect(model: ModelSettings, key: str, timeout: float) -> "tuple[Model, Any]":
     """The model, and the HTTP client to close afterwards."""
     import httpx2
+    from pydantic_ai.exceptions import DeprecatedModelWarning
 
+    warnings.simplefilter("ignore", DeprecatedModelWarning)  # The person chose it; its provider has the last word.
     client = httpx2.AsyncClient(timeout=timeout + 1)
     if model.api == "anthropic":
         from anthropic import AsyncAnthropic

@@ -114,7 +114,7 @@ def test_wrong_use_names_the_cause(machine):
 
 
 def test_own_conversation_is_read_with_no_hub_running(machine, monkeypatch):
-    monkeypatch.setattr(logs, "found", list)  # Not those of whoever runs the tests.
+    monkeypatch.setattr(logs, "found", lambda env: [])  # Not those of whoever runs the tests.
     machine.agent([{"say": "All tests "}, {"say": "pass."}], [FIX])
     run = machine.json("run", "Repair the widget", cwd=machine.repo(QUICK_PROJECT))
     machine.signoff("hub", "stop")

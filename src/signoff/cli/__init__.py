@@ -22,6 +22,7 @@ COMMANDS = {
     "hook": "hook",
     "connect": "connect",
     "doctor": "doctor",
+    "ui": "ui",
     **dict.fromkeys(("serve", "hub"), "hub"),
     **dict.fromkeys(("token", "worker"), "joining"),
     **dict.fromkeys(("agents", "workspaces"), "fleet"),

@@ -3,12 +3,10 @@
 from pathlib import Path
 
 import click
-from msgspec import structs
 
 from signoff import git
 from signoff import lessons as kept
 from signoff.cli import output
-from signoff.errors import SignoffError
 from signoff.hub import client
 from signoff.lessons import Lesson
 
@@ -30,7 +28,7 @@ def lessons(context: click.Context, as_json: bool) -> None:
 @output.json_option
 def approve(name: str, supersedes: tuple[str, ...], as_json: bool) -> None:
     """Write a lesson into the repository, where you can edit and commit it."""
-    _mark({name: "approved"} | dict.fromkeys(supersedes, "superseded"), as_json)
+    _mark({name: "approved", **dict.fromkeys(supersedes, "superseded")}, as_json)
 
 
 @lessons.command()
@@ -41,26 +39,14 @@ def supersede(name: str, as_json: bool) -> None:
     _mark({name: "superseded"}, as_json)
 
 
-def _mark(statuses: dict[str, str], as_json: bool) -> None:
+def _mark(statuses: dict[str, kept.Status], as_json: bool) -> None:
     root = git.find(Path.cwd()).root
-    known = _known(root)
-    if unknown := statuses.keys() - known.keys():
-        raise SignoffError(f"There is no lesson {min(unknown)!r}. `signoff lessons` lists them.")
-    (root / kept.FOLDER).mkdir(parents=True, exist_ok=True)
-    for name, status in statuses.items():
-        file = root / kept.FOLDER / f"{name}.md"
-        text = file.read_text("utf-8-sig") if file.exists() else kept.render(known[name])
-        file.write_text(kept.with_status(text, status), "utf-8")
-    _show([structs.replace(known[name], status=status) for name, status in statuses.items()], as_json)
+    _show(kept.mark(root, _known(root), statuses), as_json)
 
 
 def _known(root: Path) -> dict[str, Lesson]:
-    proposed = {
-        one.id: one for run in client.recent(_RUNS_SEARCHED) if run.checkout == str(root) for one in run.lessons
-    }
-    return proposed | {
-        file.stem: kept.parse(file.stem, file.read_bytes()) for file in sorted(root.glob(f"{kept.FOLDER}/*.md"))
-    }
+    runs = (run for run in client.recent(_RUNS_SEARCHED) if run.checkout == str(root))
+    return kept.known(root, (lesson for run in runs for lesson in run.lessons))
 
 
 def _show(found: list[Lesson], as_json: bool) -> None:

@@ -1,16 +1,14 @@
 """Plans at the command line: reading one, and editing the planner's."""
 
-import os
-from collections.abc import Collection, Iterable
+from collections.abc import Collection
 
 import click
 import msgspec
 
-from signoff.agents import catalog
-from signoff.answers.plan import Plan, PlanError, StepSpec
+from signoff.answers.plan import Plan, PlanError
 from signoff.cli import output
-from signoff.config import user
 from signoff.errors import SignoffError
+from signoff.hub import starting
 from signoff.plans.inputs import Approve, Replan
 from signoff.plans.view import RunView
 
@@ -23,17 +21,6 @@ def read(file: str, existing: Collection[str] = ()) -> Plan:
             return plan_text.read(stream.read(plan_text.SIZE_LIMIT + 1), file, existing)
     except OSError as error:
         raise SignoffError(f"Cannot read the plan {file}: {error.strerror}.") from None
-
-
-def check_agents(steps: Iterable[StepSpec], settings: user.Settings) -> None:
-    for name in {step.agent for step in steps if step.agent}:
-        catalog.choose(name, settings, os.environ)
-
-
-def approved_ids(run: RunView) -> list[str]:
-    """As a new plan for this version may write them."""
-    names = [step.id for step in run.steps if step.status == "approved" and step.version == run.version]
-    return [*names, *(name.removeprefix(f"v{run.version}-") for name in names)]
 
 
 def as_text(steps: object) -> str:
@@ -53,7 +40,7 @@ def confirm(run: RunView) -> Approve | Replan | None:
     ) == "edit":
         text = click.edit(text, extension=".json") or text
         try:
-            return Replan(steps=plan_text.parse(text, approved_ids(run)).steps)
+            return Replan(steps=plan_text.parse(text, starting.approved_ids(run)).steps)
         except PlanError as error:
             output.line(str(error), err=True, fg="red")
     return Approve() if choice == "yes" else None

@@ -2,25 +2,17 @@
 
 import os
 import shlex
-import shutil
 import subprocess
-from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
 import click
 
-from signoff import git, models, sandbox
 from signoff.agents import catalog
-from signoff.answers import goal as goals
-from signoff.answers.plan import Iterating
 from signoff.cli import fleet, options, output, planning, progress, summary
-from signoff.config import project, toml, user
-from signoff.config.roles import Role
-from signoff.errors import SignoffError, installing
-from signoff.hub import aiming, client
-from signoff.plans.records import LEAD, Spec
-from signoff.plans.reviewing import HUMAN, NONE, PASTE
+from signoff.config import user
+from signoff.errors import SignoffError
+from signoff.hub import client, starting
 from signoff.plans.view import RunView
 from signoff.worker.offers import ANY_SANDBOX
 
@@ -74,8 +66,8 @@ def run(
     signoff run "add CSV export" --plan auto --reviewer codex --pr
     """
     given = planning.read(plan) if plan not in (None, "auto") else None
-    asked = (given and given.iterating) or (None if iterations else goals.iterating(goal)) or Iterating()
-    iterations, auto_decision = iterations or asked.iterations or 1, auto_decision or bool(asked.auto_decision)
+    versions = starting.iterating(goal, given, iterations, final_acceptance, auto_decision)
+    auto_decision = versions["auto_decision"]
     if confirm_plan is None:
         confirm_plan = output.is_interactive() and not detach and not auto_decision
     started = start(
@@ -84,14 +76,12 @@ def run(
         steps=given.steps if given else None,
         auto_plan=plan == "auto",
         confirm_plan=confirm_plan,
-        iterations=iterations,
-        final_acceptance=final_acceptance or asked.final_acceptance or None,
-        auto_decision=auto_decision,
+        **versions,
         **chosen,
     )
-    if iterations > 1:
+    if started.iterations > 1:
         between = "without asking between them" if auto_decision else "waiting for you after each"
-        output.line(f"Making {iterations} versions, {between}. Final acceptance is yours.", err=True)
+        output.line(f"Making {started.iterations} versions, {between}. Final acceptance is yours.", err=True)
     if detach:
         return summary.acknowledge(started, as_json, f"Follow it with: signoff watch {started.id}")
     return summary.show(progress.follow(started.id), as_json)
@@ -99,26 +89,10 @@ def run(
 
 def start(folder: Path, goal: str, agent: str | None, no_sandbox: bool, **fields: Any) -> RunView:
     """`fields` are those of `Spec`."""
-    wanted = aiming.Wanted(fields.pop("on", ()), fields.pop("workspace", None), fields.pop("repo", None))
-    aim, settings = aiming.aim(folder, goal, wanted, fleet.settle_tie), user.load()
-    cards = (_project_roles(aim.checkout) if aim.checkout else {}) | settings.roles
-    card = cards.get(fields.get("role") or (LEAD if fields.get("team") else "builder"))
-    agent = agent or (card.agent if card else None)
-    if elsewhere := aim.agent_elsewhere(agent or settings.agent):
-        chosen, backend = catalog.Agent(elsewhere, elsewhere, ()), ANY_SANDBOX
-    else:
-        chosen, backend = _choose(agent, settings), None
-    backend = sandbox.NONE if no_sandbox else backend or sandbox.choose(settings.sandbox)
-    spec = Spec(goal, aim.name, chosen.name, backend, where=aim.where, **fields)
-    spec = spec.but(
-        reviewers=spec.reviewers or settings.run.reviewers,
-        planner=spec.planner or settings.run.planner,
-        installed=aim.agents,
-        roles=cards,
-        team=spec.team or spec.scouts_first,
-        **{name: getattr(settings.run, name) for name in ("attempts", "rounds", "parallel", "limit_wait")},
+    spec, chosen, aim = starting.prepare(
+        folder, os.environ, goal, agent, no_sandbox, _choose, fleet.settle_tie, **fields
     )
-    _check(spec, settings, aim)
+    elsewhere, backend = spec.sandbox == ANY_SANDBOX, spec.sandbox
     started = client.start(spec)
     place = "with no sandbox" if no_sandbox else "in its machine's sandbox" if elsewhere else f"in {backend}"
     output.line(f"Run {started.id}: {chosen.title}, {place}" + f", on {aim.name}" * (not aim.checkout), err=True)
@@ -129,44 +103,14 @@ def installed(settings: user.Settings) -> tuple[str, ...]:
     return tuple(name for name, agent in catalog.configured(settings).items() if catalog.locate(agent, os.environ))
 
 
-def _project_roles(checkout: git.Repository) -> dict[str, Role]:
-    """A run starts from what the person sees, so this is the base's file."""
-    file = checkout.root / project.FILE
-    return toml.parse(file.read_bytes(), project.Project, project.FILE).roles if file.is_file() else {}
-
-
-def _check(spec: Spec, settings: user.Settings, aim: aiming.Aim) -> None:
-    """Refuses now what would otherwise fail hours into the run."""
-    agents = [*dict.fromkeys([*catalog.configured(settings), *aim.elsewhere]), catalog.DEMO.name]
-    for name in filter(None, [*(name for name in spec.reviewers if name not in (PASTE, HUMAN, NONE)), spec.planner]):
-        if models.find(name, settings):
-            models.require_libraries()
-        elif name not in agents:
-            raise SignoffError(
-                f"{name!r} is neither an agent ({', '.join(agents[:-1])}), nor a model under [models] in config.toml, "
-                f"nor PROVIDER:MODEL ({', '.join(models.PROVIDERS)})."
-            )
-    if spec.quorum != 1 and NONE in spec.reviewers:
-        raise SignoffError("--quorum asks for reviewers, but the reviewer is `none`.")
-    planning.check_agents([step for step in spec.steps or () if step.agent not in aim.elsewhere], settings)
-    if settings.notify.urls and not find_spec("apprise"):
-        raise SignoffError(f"[notify] urls in config.toml needs an extra: {installing('notify')}")
-    if spec.pull_request and aim.checkout:
-        from signoff.worker import pull_request
-
-        pull_request.remote(aim.checkout)
-        if not shutil.which("gh"):
-            raise SignoffError("--pr needs GitHub's `gh` on the PATH.")
-
-
-def _choose(name: str | None, settings: user.Settings) -> catalog.Agent:
+def _choose(name: str | None, settings: user.Settings, env: starting.Env) -> catalog.Agent:
     try:
-        return catalog.choose(name, settings, os.environ)
+        return catalog.choose(name, settings, env)
     except SignoffError:
         wanted = name or settings.agent
-        for agent in catalog.lacking_adapter(settings, os.environ) if output.is_interactive() else ():
+        for agent in catalog.lacking_adapter(settings, env) if output.is_interactive() else ():
             offer = f"{agent.title} needs its ACP adapter. Run `{agent.install}` now?"
             if wanted in (None, agent.name) and click.confirm(offer, err=True):
                 subprocess.run(shlex.split(agent.install), stdout=2)
-                return catalog.choose(agent.name, settings, os.environ)
+                return catalog.choose(agent.name, settings, env)
         raise

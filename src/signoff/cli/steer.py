@@ -1,6 +1,7 @@
 """`signoff say`, `approve`, `reject`, `paste`, `replan`, `stop` and `resume`."""
 
 import json
+import os
 from typing import BinaryIO
 
 import click
@@ -9,7 +10,7 @@ from signoff.cli import options, output, planning, progress, summary
 from signoff.cli.follow import run_argument
 from signoff.config import user
 from signoff.errors import SignoffError
-from signoff.hub import client
+from signoff.hub import client, starting
 from signoff.plans import inputs
 from signoff.plans.records import Budget
 
@@ -94,8 +95,8 @@ def paste(name: str, step: str | None, answer: BinaryIO | None, skip: bool, deta
 @output.json_option
 def replan(name: str, note: str, plan: str, detach: bool, as_json: bool) -> int:
     """Replace the steps that are not approved. NOTE goes to the planner."""
-    steps = None if plan == "auto" else planning.read(plan, planning.approved_ids(client.show(name))).steps
-    planning.check_agents(steps or (), user.load())
+    steps = None if plan == "auto" else planning.read(plan, starting.approved_ids(client.show(name))).steps
+    starting.check_agents(steps or (), user.load(), os.environ)
     return _send(name, inputs.Replan(note, steps), detach, as_json)
 
 

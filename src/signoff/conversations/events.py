@@ -20,6 +20,8 @@ class Prompt(_Event, frozen=True, tag="prompt"):
     source: Literal["user", "signoff"] = "user"
     steering: bool = False
     """Said during a turn, which goes on."""
+    sent: str = ""
+    """All that the agent was given, where Signoff added to the person's words."""
 
 
 class Text(_Event, frozen=True, tag="text"):

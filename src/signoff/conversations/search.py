@@ -58,6 +58,8 @@ class Index:
         self._file = home / "search.db"
         self.behind = 0
         """How many conversations the running update has yet to read."""
+        self.updates = 0
+        """Grows with the first update, and with each conversation that is read."""
 
     def search(self, words: str, limit: int = 30, conversation: str | None = None) -> list[Hit]:
         """Items that have all the words, or words that begin so; messages before calls, and then newest first."""
@@ -88,7 +90,9 @@ class Index:
                 with contextlib.suppress(OSError):  # A log that cannot be read must not hide the others.
                     if (version := source.version()) != read.get(name):
                         _read(db, source, version, stop)
+                        self.updates += 1
                 self.behind -= 1
+        self.updates = self.updates or 1
 
     @contextlib.contextmanager
     def kept_fresh(self, sources: Callable[[], Iterable[Source]], every: float = 10) -> Iterator[None]:

@@ -11,7 +11,7 @@ from signoff.conversations import events
 from signoff.conversations.sources import Stamp
 
 PREVIEW = 100
-_COLOURS = re.compile(r"\x1b\[[0-9;]*m")
+COLOURS = re.compile(r"\x1b\[[0-9;]*m")
 Kind = Literal["user", "assistant", "tool", "tool-group", "error", "compaction", "notice"]
 
 
@@ -51,7 +51,7 @@ class Body(Struct, omit_defaults=True):
 def preview(text: str) -> str:
     start = text[: PREVIEW + 1].replace("\n", " ")
     if "  " in start or not start.isprintable():
-        start = " ".join(_COLOURS.sub("", text.lstrip()[: 4 * PREVIEW]).split())
+        start = " ".join(COLOURS.sub("", text.lstrip()[: 4 * PREVIEW]).split())
     return start.strip() if len(start) <= PREVIEW else start[: PREVIEW - 1].strip() + "…"
 
 
@@ -74,7 +74,7 @@ class Fold:
         self._pieces: list[str] = []
         self._calls: dict[str, tuple[Item | None, events.ToolCall | None]] = {}
         self._anchors: dict[str, int] = {}
-        self._began = self._worked = False
+        self._began = self._worked = self._cut = False
         self._command = ""
         self._rules: dict[type, Callable[[Any], object]] = {
             events.Prompt: self._prompt,
@@ -108,7 +108,7 @@ class Fold:
         self.turns.append(turn)
         self._number = self._number and self._number + 1
         self._calls, self._anchors, self._command = {}, {}, ""
-        self._began = self._worked = False
+        self._began = self._worked = self._cut = False
         return turn
 
     def _close_message(self) -> None:
@@ -141,12 +141,14 @@ class Fold:
             self._open()
         self._began = True
 
-    def _end(self, _: events.TurnEnded) -> None:
+    def _end(self, event: events.TurnEnded) -> None:
         if self.turns:
             self._close_message()
-            self.turns[-1].ended = True
+            self.turns[-1].ended, self._cut = True, event.reason == "cancelled"
 
     def _prompt(self, event: events.Prompt) -> None:
+        if event.steering and self._cut:  # Over ACP, a turn must be cancelled in order to steer it.
+            self.turns[-1].ended = self._cut = False
         text, going = event.text, bool(self.turns) and not self.turns[-1].ended
         if going and self._command and not self._worked:
             # An agent logs a slash command as typed, and again as the prompt that it becomes.
@@ -158,6 +160,8 @@ class Fold:
         elif not (going and (self._began or event.steering)):
             self._open()
         turn, item = self.turns[-1], self._item("user", text)
+        if self.bodies is not None:
+            self.bodies[item.anchor].input = event.sent
         if self._worked or (going and event.steering):
             item.mark = "steering"
             turn.items.append(item)

@@ -2,7 +2,7 @@
 
 import contextlib
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -57,15 +57,21 @@ class Aim(NamedTuple):
         return None
 
 
-def aim(folder: Path, goal: str, wanted: Wanted, ask: Callable[[Tie], Shared] | None = None) -> Aim:
+def aim(
+    folder: Path,
+    goal: str,
+    wanted: Wanted,
+    ask: Callable[[Tie], Shared] | None = None,
+    env: Mapping[str, str] = os.environ,
+) -> Aim:
     """The repository is the one that is named, else the checkout here, else one in the goal, else the last named."""
     if wanted.workspace and wanted.repo:
         raise SignoffError("Give --workspace or --repo, not both.")
     configured = catalog.configured(user.load())
-    installed = tuple(name for name, agent in configured.items() if catalog.locate(agent, os.environ))
+    installed = tuple(name for name, agent in configured.items() if catalog.locate(agent, env))
     checkout, problem = None, None
     try:
-        checkout = git.find(folder)
+        checkout = git.find(folder, env)
     except SignoffError as error:
         problem = error
     url = wanted.repo and remotes.checked(wanted.repo)

@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import importlib
 from collections.abc import AsyncIterator
 from typing import Annotated
 
@@ -40,6 +41,11 @@ class _CommandBody(_Body):
     command: Command
 
 
+class _OpenBody(_Body):
+    folder: str
+    port: int | None
+
+
 def application(hub: Hub, address: Address) -> Starlette:
     def refuse(_: object, error: Exception) -> Response:
         return reply({"error": str(error)}, 400)
@@ -56,6 +62,7 @@ def application(hub: Hub, address: Address) -> Starlette:
             Route("/api/runs/{run}", _command, methods=["POST"]),
             Route("/api/runs/{run}/watch", _watch),
             Route("/api/runs/{run}/trace", _trace),
+            Route("/api/ui", _open_app, methods=["POST"]),
             *fleet_routes.ROUTES,
             *link.ROUTES,
             *bundle_routes.ROUTES,
@@ -63,7 +70,7 @@ def application(hub: Hub, address: Address) -> Starlette:
         middleware=[Middleware(AuthenticationMiddleware, backend=Tokens(hub, address), on_error=turn_away)],
         exception_handlers=dict.fromkeys((Refused, SignoffError, msgspec.DecodeError), refuse),
     )
-    app.state.hub = hub
+    app.state.hub, app.state.site = hub, None
     return app
 
 
@@ -121,6 +128,16 @@ async def _watch(request: Request) -> Response:
 
     first = max(0, hub.journal.length(name) - query["tail"]) if "tail" in query else query.get("after", 0)
     return StreamingResponse(lines(first), media_type="application/x-ndjson")
+
+
+async def _open_app(request: Request) -> Response:
+    hub, body = hub_of(request), msgspec.json.decode(await request.body(), type=_OpenBody)
+    if caller(request).machine != hub.name:
+        raise SignoffError(f"The hub on {hub.name} is in charge. Run `signoff ui` there.")
+    # By name, and only now: the app is a layer above, and a hub that nobody browses never loads it.
+    opening = await asyncio.to_thread(importlib.import_module, "signoff.web.opening")
+    site = request.app.state.site = request.app.state.site or opening.Site(hub)
+    return reply({"url": await site.open(body.env, body.folder, body.port)})
 
 
 def _run(request: Request) -> Run:

@@ -6,7 +6,7 @@ import json
 import os
 import signal
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any, Literal, TypeVar
 from urllib.parse import quote
@@ -80,12 +80,12 @@ class Catalogue(msgspec.Struct):
         ]
 
 
-def start(spec: Spec) -> RunView:
-    return _call("/api/runs", RunView, {"spec": spec, "env": dict(os.environ)})
+def start(spec: Spec, env: Mapping[str, str] = os.environ) -> RunView:
+    return _call("/api/runs", RunView, {"spec": spec, "env": dict(env)})
 
 
-def command(run: str, command: Command) -> RunView:
-    return _call(_path(run), RunView, {"command": command, "env": dict(os.environ)})
+def command(run: str, command: Command, env: Mapping[str, str] = os.environ) -> RunView:
+    return _call(_path(run), RunView, {"command": command, "env": dict(env)})
 
 
 def show(run: str) -> RunView:
@@ -100,11 +100,16 @@ def trace(run: str) -> list[dict[str, Any]]:
     return _call(f"{_path(run)}/trace", dict[str, list[dict[str, Any]]])["trace"]
 
 
-def catalogue(probe: Literal["nobody", "here", "all"] = "nobody") -> Catalogue:
+def catalogue(probe: Literal["nobody", "here", "all"] = "nobody", env: Mapping[str, str] = os.environ) -> Catalogue:
     """`probe` says which machines try their agents first."""
     if probe == "nobody":
         return _call("/api/fleet", Catalogue)
-    return _call("/api/fleet", Catalogue, {"everywhere": probe == "all", "env": dict(os.environ)}, _PROBE_TIMEOUT)
+    return _call("/api/fleet", Catalogue, {"everywhere": probe == "all", "env": dict(env)}, _PROBE_TIMEOUT)
+
+
+def open_app(port: int | None) -> str:
+    """The web app's URL, with its token."""
+    return _call("/api/ui", dict[str, str], {"env": dict(os.environ), "folder": os.getcwd(), "port": port})["url"]
 
 
 def tokens(action: Literal["list", "create", "revoke"], **fields: object) -> dict[str, Any]:

@@ -1,7 +1,8 @@
 """Every conversation on this machine, native or Signoff's own. It needs no running hub."""
 
 import contextlib
-from collections.abc import Sequence
+import os
+from collections.abc import Mapping, Sequence
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -18,12 +19,12 @@ if TYPE_CHECKING:
 
 
 class Conversations:
-    def __init__(self, home: Path, engine: "sa.Engine | None" = None) -> None:
-        self._home, self._given = home, engine
+    def __init__(self, home: Path, engine: "sa.Engine | None" = None, env: Mapping[str, str] = os.environ) -> None:
+        self._home, self._given, self._env = home, engine, env
 
     def all(self) -> list[Source]:
         """Newest first."""
-        return sorted([*self._own(), *logs.found()], key=lambda source: -source.updated)
+        return sorted([*self._own(), *logs.found(self._env)], key=lambda source: -source.updated)
 
     def recent(self, limit: int) -> list[Listing]:
         listings: list[Listing] = []
@@ -37,7 +38,7 @@ class Conversations:
 
     def find(self, name: str) -> Source:
         """By an id or its beginning, never by a path. A run's id stands for the conversation of its first step."""
-        native = logs.found()
+        native = logs.found(self._env)
         if exact := next((log for log in native if log.id == name), None):
             return exact
         found: dict[str, Source] = {log.id: log for log in reversed(native) if name and log.id.startswith(name)}

@@ -4,7 +4,7 @@ import asyncio
 import contextlib
 import time
 import weakref
-from collections.abc import Coroutine, Iterator, Mapping
+from collections.abc import Callable, Coroutine, Iterator, Mapping
 from typing import Any
 
 import sqlalchemy as sa
@@ -40,6 +40,8 @@ class Hub:
         self.arrival = asyncio.Condition()
         """Notified when a worker connects."""
         self.transitions = 0
+        self.observers: list[Callable[[Run], None]] = []
+        """Each is given every run as it changes."""
         self.used = time.monotonic()
         self.announcing = 0
         self._locks: weakref.WeakValueDictionary[str, asyncio.Lock] = weakref.WeakValueDictionary()
@@ -68,6 +70,8 @@ class Hub:
             self.busy[name], self.used = run, time.monotonic()
             self.transitions += 1
             self.dispatch.follow(run)
+            for observer in self.observers:
+                observer(run)
             if run.settled:
                 del self.busy[name]
                 if run.state == "done" and self.fleet.is_fleet:  # The machine with the checkout has it all now.

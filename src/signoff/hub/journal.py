@@ -82,14 +82,20 @@ class Journal:
             return db.scalar(sa.select(sa.func.max(events.c.position)).where(events.c.run == run)) or 0
 
     def spend(self, run: str) -> Spend:
+        return spend(*self._metered(run).values())
+
+    def spend_by_conversation(self, run: str) -> dict[str, Spend]:
+        return {name: spend(found) for name, found in self._metered(run).items()}
+
+    def _metered(self, run: str) -> dict[str, list[Event]]:
+        found: dict[str, list[Event]] = {}
         query = sa.select(events.c.conversation, events.c.body).where(
             events.c.run == run, events.c.type.in_(("prompt", "usage", "turn-ended"))
         )
         with self._engine.connect() as db:
-            each: dict[str, list[Event]] = {}
-            for conversation, body in db.execute(query):
-                each.setdefault(conversation, []).append(_DECODER.decode(body))
-        return spend(*each.values())
+            for name, body in db.execute(query):
+                found.setdefault(name, []).append(_DECODER.decode(body))
+        return found
 
     def _highest(self, db: sa.Connection, counter: sa.Column[int], scope: sa.Column[str], name: str) -> int:
         if (key := (scope.name, name)) not in self._last:

@@ -34,7 +34,7 @@ _WORKER_ABSENCE = 60
 _TICK = 0.25
 
 
-class _Server(uvicorn.Server):
+class QuietServer(uvicorn.Server):
     @contextlib.contextmanager
     def capture_signals(self) -> Iterator[None]:
         yield  # The hub takes them, and dismisses its worker first.
@@ -113,7 +113,7 @@ class Life:
                 ssl_keyfile=listener.key,
             )
             listener.socket.listen(config.backlog)
-            chores.append(asyncio.create_task(_Server(config).serve([listener.socket])))
+            chores.append(asyncio.create_task(QuietServer(config).serve([listener.socket])))
         gc.freeze()  # A full collection over the libraries' objects would hold up a cancel for 100 ms.
         host, port = sockets[0].socket.getsockname()[:2]
         self._announce(host=host, port=port, leader=None)

@@ -78,7 +78,13 @@ def _say(run: Run, text: str, names: Sequence[str]) -> Run:
     if run.spec.ask:
         for member in _named(run, names, run.members, "was asked"):
             phase = "waiting" if member.phase == "idle" else member.phase
-            run = run.with_step(member, phase=phase, account=None, mail=(*member.mail, f"The person says: {text}"))
+            run = run.with_step(
+                member,
+                phase=phase,
+                account=None,
+                mail=(*member.mail, f"The person says: {text}"),
+                words=jobs.Words(text),
+            )
         return run
     if run.planning and not names:
         return _replan(run, f"{run.planning.note}\n{text}".strip(), None)
@@ -91,6 +97,8 @@ def _say(run: Run, text: str, names: Sequence[str]) -> Run:
             step = step.but(told=(*step.told, text))
         if step.phase != "waiting":
             feedback = f"{step.feedback}\n\nThe person says: {text}".strip()
+            said = f"{step.words.text}\n\n{text}" if step.words else text
+            step = step.but(words=jobs.Words(said, steering=step.phase == "work" and bool(step.assignment)))
             step = step.but(phase="work", feedback=feedback, unread=True, paste=(), reviewed_by=None)
         run = run.with_step(step).cancelling(*planning.WORK, only=step.assignment or "")
     return run if names else run.but(told=(*run.told, text))
@@ -102,7 +110,8 @@ def _follow_up(run: Run, text: str) -> Run:
     if not last or last.origin != "goal":
         return run.adding(spec, origin="goal")
     run = run.but(retired=tuple(seat for seat in run.retired if seat != str(last.seat)))
-    return run.adding(spec, origin="goal", seat=last.seat, replaced=last.replaced, feedback=f"The person says: {text}")
+    told = {"feedback": f"The person says: {text}", "words": jobs.Words(text)}
+    return run.adding(spec, origin="goal", seat=last.seat, replaced=last.replaced, **told)
 
 
 def _raised(run: Run, limits: Budget, now: float) -> Run:
@@ -173,6 +182,7 @@ def _reject(run: Run, command: Reject) -> Run:
             raise Refused(f'Say what should change: signoff reject {run.id} "why"')
         return _say(run, command.reason, ()) if _code(run) == "plan" else _follow_up(run, command.reason)
     for step in _waiting(run, command.steps):
+        step = step.but(words=jobs.Words(command.reason) if command.reason.strip() else None)
         run = reviewing.judged(run, step, PERSON, Verdict("rejected", command.reason))
     return run
 

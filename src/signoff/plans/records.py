@@ -10,7 +10,7 @@ from signoff.config.roles import BUILT_IN, Role
 from signoff.gate.records import Report
 from signoff.plans.scheduling import Where
 from signoff.worker.calls import Account, Quorum
-from signoff.worker.jobs import Assignment, FileChange, Job, Prepared, Request, Site
+from signoff.worker.jobs import Assignment, FileChange, Job, Prepared, Request, Site, Words
 
 Status = Literal["running", "done", "paused", "stopped", "failed"]
 HoldCode = Literal[
@@ -137,6 +137,8 @@ class Step(Record, frozen=True):
     backoff: Backoff = Backoff()
     feedback: str = ""
     """For the next prompt. It stays until a turn has surely delivered it."""
+    words: Words | None = None
+    """The person's own, which the next prompt carries."""
     told: tuple[str, ...] = ()
     unread: bool = False
     """The person has spoken since the current job began."""

@@ -35,7 +35,7 @@ def assign(run: Run, now: float) -> Run:
                 return run.with_step(step, phase="verify", reviewed_by=None)
             case "work" if room:
                 step = step.but(feedback="\n\n".join([step.feedback, *step.mail]).strip(), mail=(), unread=False)
-                return _assigned(run, step, _turn(run, step))
+                return _assigned(run, step.but(words=None), _turn(run, step))
             case "verify" | "recheck":
                 return _assigned(run, step, _verify(run, step))
             case "review":
@@ -183,6 +183,7 @@ def _turn(run: Run, step: Step) -> jobs.Turn:
     note = (
         budget.REPORT if run.tier >= budget.REPORT_ONLY else prompts.HELD_BACK if roles.is_held_back(run, step) else ""
     )
+    is_asked = step.origin == "goal" and not (step.attempts or step.feedback or step.restarts)
     return jobs.Turn(
         conversation=run.conversation(step),
         copy=str(step.seat),
@@ -196,6 +197,7 @@ def _turn(run: Run, step: Step) -> jobs.Turn:
         topic=prompts.topic(run, step),
         role=roles.now(run, step),
         party=party,
+        words=step.words or (jobs.Words(prompts.topic(run, step)) if is_asked else None),
     )
 
 

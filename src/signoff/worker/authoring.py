@@ -17,7 +17,7 @@ async def turn(job: Turn, shop: Workshop, duty: Duty) -> Turned:
     conversation = await _conversation(job, shop)
     copy = await asyncio.to_thread(shop.bring_to, job.copy, job.commit, duty.cancel_threads)
     briefing = job.briefing + await asyncio.to_thread(guidance.lessons_for, shop, job.topic)
-    ending, text = await conversation.prompt(briefing, job.prompt, duty)
+    ending, text = await conversation.prompt(briefing, job.prompt, duty, job.words)
     if not job.role.writes and shop.site.sandbox == sandbox.NONE:  # Or its next turn would deliver what it wrote.
         await asyncio.to_thread(copy.move_to, job.commit)
     commit = await asyncio.to_thread(_commit, job, shop, copy) if job.role.writes else job.commit

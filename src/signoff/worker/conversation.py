@@ -23,7 +23,7 @@ from signoff.copies.copy import Copy
 from signoff.sandbox import variables
 from signoff.worker import confinement, grounds
 from signoff.worker.duty import Duty
-from signoff.worker.jobs import Ending
+from signoff.worker.jobs import Ending, Words
 
 if TYPE_CHECKING:
     from signoff.worker.workshop import Workshop
@@ -69,13 +69,13 @@ class Conversation:
         self._price: user.Price | None = None
         self._secrets: dict[str, str] = {}
 
-    async def prompt(self, briefing: str, text: str, duty: Duty) -> tuple[Ending, str]:
+    async def prompt(self, briefing: str, text: str, duty: Duty, words: Words | None = None) -> tuple[Ending, str]:
         """One turn: how it ended, and the agent's last message or the reason."""
         self.duty = duty
         for _ in range(_BREACHES):
             self._halt, self._breach = asyncio.Event(), ""
             try:
-                ending, said = await self._prompt(briefing, text, duty)
+                ending, said = await self._prompt(briefing, text, duty, words)
             except AgentFailed as failure:
                 ending, said = failure.kind, str(failure)
             if ending != "finished":
@@ -84,6 +84,7 @@ class Conversation:
                 declared = self._memory.ending if self._memory.assignment == duty.id else None
                 return declared if declared and ending != "cancelled" else (ending, self._masked(said))
             text = f"Your turn was cut off: {self._breach}. Go on without them."
+            words = None
         return "blocked", f"it keeps breaking a rule: {self._breach}"
 
     def declare(self, ending: Ending, text: str) -> None:
@@ -124,7 +125,7 @@ class Conversation:
             await session.close()
         await asyncio.gather(*self._beside, return_exceptions=True)
 
-    async def _prompt(self, briefing: str, text: str, duty: Duty) -> tuple[Ending, str]:
+    async def _prompt(self, briefing: str, text: str, duty: Duty, words: Words | None) -> tuple[Ending, str]:
         settings = user.load()
         again = self._memory.assignment == duty.id and self._begun is not duty
         self._begun = duty
@@ -135,7 +136,11 @@ class Conversation:
             return "cancelled", ""
         self._remember(_Memory(self._session.id, duty.id, self._memory.ending if again else None))
         text = "\n\n".join(filter(None, ["" if remembers else briefing, text, _INTERRUPTED if again else ""]))
-        self._hear(Prompt(text or _INTERRUPTED, "signoff"))
+        self._hear(
+            Prompt(words.text, "user", words.steering, text)
+            if words and not again
+            else Prompt(text or _INTERRUPTED, "signoff")
+        )
         halt, relay = self._halt, asyncio.create_task(duty.cancelled.wait())
         relay.add_done_callback(lambda done: None if done.cancelled() else halt.set())
         listener = Listener(self._hear, self._permit, self._forbids)

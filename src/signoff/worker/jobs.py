@@ -40,6 +40,14 @@ class Prepared(_Tagged, frozen=True):
 Party = Literal["lead", "member"] | None
 
 
+class Words(Struct, frozen=True):
+    """What the person said, within a prompt."""
+
+    text: str
+    steering: bool = False
+    """It cut a turn short."""
+
+
 class Turn(_Tagged, frozen=True):
     """Prompt an agent once, then commit what is in its copy, as one commit on `base`."""
 
@@ -59,6 +67,7 @@ class Turn(_Tagged, frozen=True):
     """What lessons must be about, to be added to the briefing."""
     role: Role = BUILT_IN["builder"]
     party: Party = None
+    words: Words | None = None
 
 
 Interruption = Literal["cancelled", "limit", "signed-out", "crashed", "silent"]

@@ -4,6 +4,7 @@ import contextlib
 import json
 import os
 import zlib
+from collections.abc import Mapping
 from functools import cached_property
 from pathlib import Path
 
@@ -77,12 +78,12 @@ class Log:
         raise SignoffError(f"{self.path} {problem} of one of these agents: {agents}.")
 
 
-def found() -> list[Log]:
+def found(env: Mapping[str, str] = os.environ) -> list[Log]:
     """The logs in the agents' usual folders, newest first."""
     logs = []
     for reader in READERS:
         variable, default = reader.home
-        for path in reader.logs(Path(os.environ.get(variable) or default).expanduser()):
+        for path in reader.logs(Path(env.get(variable) or default).expanduser()):
             with contextlib.suppress(OSError):  # An agent may remove a log at any moment.
                 log = Log(path, reader)
                 logs.append((log.updated, log))
