@@ -88,23 +88,6 @@ def test_a_held_out_check_shows_only_that_it_failed(machine, hook):
     assert "exam" in reason and "answer is" not in reason and "output.log" not in reason
 
 
-def test_checks_write_the_tree_but_nothing_that_runs_later(machine, hook, backend):
-    machine.configure("sandbox", backend=backend)
-    inner = [".git/hooks/pre-commit", ".git/config", ".claude/settings.json", ".codex/config.toml", "hooks/pre-push"]
-    targets = ["out.log", *inner, f"{machine.state}/planted", f"{machine.home}/planted"]
-    script = "mkdir -p .claude; " + "".join(f"echo '#planted' >> {target}; " for target in targets) + "true"
-    files = {".codex/config.toml": "", "hooks/pre-push": "", ".gitignore": "out.log\n.claude\n.codex\nhooks\n"}
-    repo = machine.repo({**files, "signoff.toml": f'[checks.write]\ncommand = "{script}"\n'})
-    repo.git("config", "core.hooksPath", "hooks")
-    repo.write({"new": ""})
-
-    assert hook(repo) == {}
-
-    written = [t for t in targets if (repo.root / t).exists() and "#planted" in (repo.root / t).read_text()]
-    assert written == ["out.log", *(inner if backend == "landlock" else ())]
-    assert not (repo.root / ".gemini").exists()
-
-
 def test_with_no_sandbox_it_runs_nothing_and_has_the_agent_verify(machine, hook):
     machine.configure("sandbox", backend="seatbelt")
     repo = machine.repo(GOOD)

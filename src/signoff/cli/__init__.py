@@ -47,6 +47,7 @@ def _look() -> object:
     from signoff.gate import looking
 
     try:
-        return looking.here()
+        # The hook must first see whether a sandboxed check has made that repository.
+        return None if sys.argv[1] == "hook" and looking.is_nested() else looking.here()
     except (SignoffError, OSError):  # The command meets the same fault, and reports it.
         return None

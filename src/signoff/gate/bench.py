@@ -21,6 +21,8 @@ class Bench:
         self.repo, self.options = repo, options
         self.state = State(options.state or folder_for(repo))
         self.place = place(repo)
+        self.look: Look | None = None
+        """That of the last snapshot."""
 
     def __enter__(self) -> "Bench":
         return self
@@ -33,7 +35,8 @@ class Bench:
         return frozenset((*self.options.accepted, *ledger.accepted(self.state.folder)))
 
     def snapshot(self, look: Look | None = None) -> Snapshot:
-        return take(self.repo, self.state, self.options.base, look)
+        seen, self.look = take(self.repo, self.state, self.options.base, look)
+        return seen
 
     def plan(self, seen: Snapshot) -> Plan:
         # Within one call the base stays put, whatever is committed meanwhile.

@@ -4,14 +4,14 @@ import os
 from collections.abc import Sequence
 from pathlib import Path
 
-from signoff.git import Repository, staging
+from signoff.git import GitError, Repository, finish, staging
 
 _NAMES = ("main", "master", "trunk")
 REMOTE = tuple(f"refs/remotes/{remote}/{name}" for remote in ("origin", "upstream") for name in ("HEAD", *_NAMES))
 LOCAL = tuple(f"refs/heads/{name}" for name in _NAMES)
 UPSTREAM = "@{upstream}"
 # The user's configuration may tell git to believe in less than the whole status of a file.
-_STRICT = ("-c", "core.trustctime=true", "-c", "core.checkStat=default", "-c", "core.fsmonitor=false")
+_STRICT = ("-c", "core.trustctime=true", "-c", "core.checkStat=default")
 
 
 class Look:
@@ -19,18 +19,33 @@ class Look:
 
     def __init__(self, repo: Repository) -> None:
         litter = (f"--exclude={pattern}" for pattern in staging.LITTER)
-        self.others = repo.start(*_STRICT, "ls-files", "-z", "--full-name", "-o", "--exclude-standard", *litter, ":/")
+        others = repo.start(*_STRICT, "ls-files", "-z", "--full-name", "-o", "--exclude-standard", *litter, ":/")
         # Git gives up at an upstream that is not set, so that is asked last.
         self.commits = resolve(repo, ["HEAD", *REMOTE, *LOCAL, UPSTREAM])
         self.tree = self.commits.get("HEAD") or repo.text("hash-object", "-t", "tree", "--stdin", ok=(0, 128))
         """What the files are compared with: HEAD, or the empty tree."""
         submodules = f"--ignore-submodules={'dirty' if repo.trusted else 'all'}"
-        self.tracked = repo.start(*_STRICT, "diff-index", "-z", "--no-renames", submodules, self.tree, "--")
+        tracked = repo.start(*_STRICT, "diff-index", "-z", "--no-renames", submodules, self.tree, "--")
+        self._working, self._listings = [others, tracked], list[bytes]()
+
+    def listings(self) -> list[bytes]:
+        """Of the untracked files, and of the tracked ones that differ. They can be had again, as they were then."""
+        working, self._working = self._working, []
+        self._listings = [finish(process) for process in working] or self._listings
+        if not self._listings:
+            raise GitError("git has failed to read it before.")
+        return self._listings
 
 
 def here() -> Look:
     """At the checkout that holds the current folder, before that has been found."""
     return Look(Repository(Path(), Path(), Path(), os.environ))
+
+
+def is_nested() -> bool:
+    """Whether the current folder may be in a repository that lies in another's working tree."""
+    folders = (here := Path.cwd(), *here.parents)
+    return sum(any(os.path.lexists(folder / name) for name in (".git", "HEAD")) for folder in folders) > 1
 
 
 def resolve(repo: Repository, names: Sequence[str]) -> dict[str, str]:

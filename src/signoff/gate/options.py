@@ -37,6 +37,8 @@ class Options(Struct, frozen=True):
     """Runs a check again although it failed on this content."""
     jobs: int | None = None
     """How many checks run at once; by default, one for each processor."""
+    apart: bool = False
+    """Runs checks in a throw-away copy, and keeps their receipts for the working tree."""
 
     def env(self, repo: Repository) -> Mapping[str, str]:
         return self.sandbox.env if self.sandbox else repo.env

@@ -54,7 +54,7 @@ def in_files(tree: Tree, entries: Mapping[str, str], names: Mapping[str, str], f
     def matches() -> Iterator[tuple[str, str]]:
         for path, entry in entries.items():
             if entry.startswith(LINK):
-                yield path, _link(tree, path)
+                yield from [(path, _link(tree, path))] if folders else ()
             elif path.endswith(_PROSE) or path.startswith(_CI):
                 continue
             elif b"\0" not in (content := tree.raw(path, _LARGEST))[:8000]:

@@ -48,6 +48,11 @@ class Schedule:
         self._built: set[str] = set()
         self._unbuilt: set[str] = set()
         self._swept = ""
+        self._stack, self._apart = contextlib.ExitStack(), None
+        if bench.options.apart:
+            from signoff.gate.apart import Apart
+
+            self._apart = Apart(bench, self._stack)
 
     def run(self, meanwhile: Callable[[], object]) -> None:
         """`meanwhile` is called when there is nothing to do but wait."""
@@ -60,6 +65,7 @@ class Schedule:
             for job in self._jobs.values():
                 job.thread.join()
                 job.claim.release()
+            self._stack.close()
 
     def _start(self) -> bool:
         """Starts what can start, and says whether another caller's check is awaited."""
@@ -84,7 +90,11 @@ class Schedule:
                 self._final.update([id] * (receipt.outcome == "failed"))
                 self._options.progress(judging.result(task, receipt, self.plan.known_failures, reused=True))
                 return self._start() or True
-            self._launch(task, claim)
+            try:
+                self._launch(task, claim)
+            except BaseException:
+                claim.release()
+                raise
             if len(self._jobs) == limit:
                 break
         return waiting
@@ -129,6 +139,8 @@ class Schedule:
         if not task or not receipt or receipt.outcome != "passed" or id in self._built or id in self._jobs:
             return False
         self._built.add(id)
+        if self._apart:
+            return task.check.purpose not in ("test", "lint")
         return self._bench.state.get(self._output_key(id), str) != self._output(task)
 
     def _output_key(self, id: str) -> str:
@@ -146,7 +158,7 @@ class Schedule:
         with contextlib.closing(Commit(repo, plan.snapshot.base)) as commit:
             source = Tree(commit).read(check.source) if SOURCE in check.argv else b""
         site = execution.Site(repo.root, self._sandbox, plan.toolchain, repo.trusted and not self._sandbox.policy)
-        folder = self._bench.state.new_folder()
+        site, folder = self._apart.site(plan) if self._apart else site, self._bench.state.new_folder()
 
         def work() -> None:
             try:
@@ -188,9 +200,12 @@ class Schedule:
         for task in moved:
             self._receipts.pop(task.check.id, None)
             self._built.discard(task.check.id)
+        if self._apart and plan.id != before.id:  # The next copy has none of this one's outputs.
+            self._built.clear()
         self._receipts |= self._bench.receipts(moved)
         for id, receipt in ended.items():
             job = self._jobs[id]
+            receipt = self._apart.counted(job.start.plan, receipt) if self._apart else receipt
             if (now := plan.tasks.get(id)) and (counted := self._watch.counted(job.start, now, plan, receipt)):
                 self._keep(now, counted)
             del self._jobs[id]
@@ -206,7 +221,8 @@ class Schedule:
             self._bench.record(task, receipt)
             self._receipts[id] = receipt
         if any(id in other.check.depends for other in self.plan.tasks.values()):
-            self._bench.state.put({self._output_key(id): self._output(task)})
+            if not self._apart:
+                self._bench.state.put({self._output_key(id): self._output(task)})
             self._built.add(id)
         self._options.progress(judging.result(task, receipt, self.plan.known_failures, reused=False))
 

@@ -34,6 +34,11 @@ class Start(NamedTuple):
     """There will be no further try."""
 
 
+def rewritten(receipt: Receipt, paths: Sequence[str]) -> Receipt:
+    cause = f"Its inputs changed while it ran: {listed(sorted(paths))}. If it rewrites them itself, it proves nothing."
+    return structs.replace(receipt, outcome="stale", digest=f"{cause}\nWhole log: {receipt.log}")
+
+
 class Watch:
     """What happens to a tree during one call."""
 
@@ -66,9 +71,7 @@ class Watch:
             return receipt if undisturbed or start.last else None
         if not start.last and not any(changed.values()):
             return None
-        names = listed(sorted(path for path, existed in changed.items() if existed or start.last))
-        cause = f"Its inputs changed while it ran: {names}. If it rewrites them itself, it proves nothing."
-        return structs.replace(receipt, outcome="stale", digest=f"{cause}\nWhole log: {receipt.log}")
+        return rewritten(receipt, [path for path, existed in changed.items() if existed or start.last])
 
     def _is_product(self, path: str, again: bool) -> bool:
         if path in self._first.untracked:

@@ -13,7 +13,7 @@ from signoff.errors import SignoffError
 from signoff.gate import base
 from signoff.gate.looking import Look
 from signoff.gate.state import State, digest, place
-from signoff.git import GitError, Repository, find, finish, hazards, staging
+from signoff.git import GitError, Repository, find, hazards, staging
 
 LINK, SUBMODULE = "120000", "160000"
 _INDEX_ENTRY = rb"(.) (\d+ \w+) \d\t([^\0]+)\0  ctime: (\d+):(\d+)\n  mtime: (\d+):"
@@ -49,7 +49,7 @@ class _Reader:
     def snapshot(self, given_base: str | None) -> Snapshot:
         repo, state, look = self._repo, self._state, self._look
         try:
-            others, tracked = (finish(process) for process in (look.others, look.tracked))
+            others, tracked = look.listings()
             untracked = self._untracked(others)
             changes = self._uncommitted(tracked, untracked)
         except (GitError, PermissionError) as error:
@@ -115,7 +115,8 @@ class _Reader:
         with contextlib.suppress(SignoffError):
             inner = find(repo.root / path, env)
             # A sandboxed check may have made a repository, with programs in its configuration for git to run.
-            if inner.git_dir == inner.common_dir and repo.common_dir.resolve() in inner.git_dir.resolve().parents:
+            modules = repo.git_dir.resolve() / "modules"
+            if inner.git_dir == inner.common_dir and modules in inner.git_dir.resolve().parents:
                 found = _Reader(inner, self._state, look := Look(inner)).snapshot(look.commits.get("HEAD"))
                 return f"{found.head}+{identity(found.changes)}" if found.changes else str(found.head)
         files: list[str] = []
@@ -129,13 +130,13 @@ _NO_CONTENT = frozenset((".git", *(pattern.rstrip("/") for pattern in staging.LI
 _OF_ONE_REPOSITORY = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR", "GIT_OBJECT_DIRECTORY")
 
 
-def take(repo: Repository, state: State, given_base: str | None, look: Look | None = None) -> Snapshot:
-    """`look` is one that was started earlier."""
+def take(repo: Repository, state: State, given_base: str | None, look: Look | None = None) -> tuple[Snapshot, Look]:
+    """`look` is one that was started earlier. The one that served is returned."""
     with hazards.defused(repo):
         try:
-            return _Reader(repo, state, look or Look(repo)).snapshot(given_base)
+            return _Reader(repo, state, look := look or Look(repo)).snapshot(given_base), look
         except Unavailable:  # A file may have vanished between two steps.
-            return _Reader(repo, state, Look(repo)).snapshot(given_base)
+            return _Reader(repo, state, look := Look(repo)).snapshot(given_base), look
 
 
 def identity(changes: Mapping[str, Change]) -> str:

@@ -43,6 +43,8 @@ class State:
 
     def __init__(self, folder: Path) -> None:
         self.folder = folder.absolute()
+        self.runs = 0
+        """How many checks and trials have got a folder from this instance."""
         self._locks = self.folder / "locks"
         self._locks.mkdir(parents=True, exist_ok=True)
         with self._explained():
@@ -91,6 +93,7 @@ class State:
         """For the log and results of one run of a check."""
         folder = self.folder / "logs" / os.urandom(6).hex()
         folder.mkdir(parents=True)
+        self.runs += 1
         return folder
 
     def claim(self, key: str) -> "Claim | None":

@@ -36,7 +36,7 @@ class Toolchain:
     """One look at the machine; make another to look again."""
 
     def __init__(self, repo: Repository, state: State, env: Mapping[str, str], mentioned: Iterable[str]) -> None:
-        self._repo, self._state, self._env, self._root = repo, state, dict(env), str(repo.root)
+        self.repo, self._state, self._env, self._root = repo, state, dict(env), str(repo.root)
         names = {*mentioned, *_ALTERING_NAMES, *(name for name in self._env if name.startswith(_ALTERING))}
         self._variables = digest(self._values(n for n in names & self._env.keys() if not _INCIDENTAL.fullmatch(n)))
         self._path = tuple(self._env.get("PATH", os.defpath).split(os.pathsep))
@@ -75,7 +75,7 @@ class Toolchain:
         ):
             path = f"{here}/{name}"
             if name == "node_modules":
-                facts.append(self._packages(path))
+                facts += filter(None, [self._packages(path)])
                 folders = (f"{path}/.bin", *folders)
             elif name in _VENVS and os.path.exists(f"{path}/pyvenv.cfg"):
                 if not any(folder.startswith(here) and not folder.endswith(".bin") for folder in folders):
@@ -144,10 +144,10 @@ class Toolchain:
                 status = os.stat(full := f"{self._root}/{path}")
                 if stat.S_ISREG(status.st_mode) and self._may_read(full) and not re.search(_NO_INPUT, path):
                     files[path] = status
-        return snapshot.blob_ids(self._repo, self._state, files)
+        return snapshot.blob_ids(self.repo, self._state, files)
 
     def _stamp(self, path: str, link: bool = False) -> object:
-        if not self._repo.trusted and path.startswith(self._root + "/"):
+        if not self.repo.trusted and path.startswith(self._root + "/"):
             return None  # In a fresh copy all is new, and the tree's own lockfiles say what was installed.
         return _mtime(path, link)
 
@@ -157,7 +157,7 @@ class Toolchain:
         return [_mtime(f"{folder}/{path}") for pattern in patterns for path in sorted(glob(pattern, root_dir=folder))]
 
     def _may_read(self, path: str) -> bool:
-        return self._repo.trusted or os.path.realpath(path).startswith(os.path.realpath(self._root) + "/")
+        return self.repo.trusted or os.path.realpath(path).startswith(os.path.realpath(self._root) + "/")
 
     def _read(self, path: str) -> bytes:
         with contextlib.suppress(OSError):

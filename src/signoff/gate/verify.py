@@ -49,7 +49,11 @@ class Position(Struct, frozen=True):
 
 def locate(folder: Path) -> Repository:
     """The repository whose gate judges `folder`."""
-    repo = git.find(folder)
+    return seeing(git.find(folder), folder)
+
+
+def seeing(repo: Repository, folder: Path) -> Repository:
+    """`repo`, unless it ignores `folder`."""
     if repo.root in (folder := folder.resolve()).parents and repo.run("check-ignore", "--", str(folder), ok=(0, 1)):
         raise SignoffError(
             f"The repository at {repo.root} ignores {folder}, so changes here cannot be seen. "
@@ -102,9 +106,11 @@ def verify(repo: Repository, options: Options, look: Look | None = None) -> Repo
         if settled and ((examined := _examined(bench, key)) is None or examined.fault or options.rerun):
             from signoff.gate.integrity.examination import examine
 
+            runs = bench.state.runs
             examined = examine(bench, plan, results)
             # Its trials copy the tree as it is then, so an edit meanwhile would be judged under the wrong name.
-            if (now := bench.plan(bench.snapshot())).id != plan.id:
+            # Without a trial it has read only the changed files, which the last look names.
+            if (now := bench.plan(bench.snapshot(bench.look if bench.state.runs == runs else None))).id != plan.id:
                 return judging.judge(now, bench.evidence(now), None)
             if not (options.cancel and options.cancel.is_set()):
                 bench.state.put({key: examined})

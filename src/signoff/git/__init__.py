@@ -78,7 +78,7 @@ def finish(process: "subprocess.Popen[bytes]", input: bytes = b"", ok: Container
 
 def _start(args: Iterable[str], cwd: Path, env: Mapping[str, str]) -> "subprocess.Popen[bytes]":
     # Without optional locks, no query of ours rewrites the user's index.
-    argv = ["git", "--no-optional-locks", "-c", f"core.hooksPath={os.devnull}", *args]
+    argv = ["git", "--no-optional-locks", "-c", f"core.hooksPath={os.devnull}", "-c", "core.fsmonitor=false", *args]
     pipe = subprocess.PIPE
     try:
         return subprocess.Popen(argv, cwd=cwd, env=env, stdin=pipe, stdout=pipe, stderr=pipe)

@@ -21,7 +21,7 @@ SECRET_FILES = (".env", ".env.*", *(f"!.env.{ending}" for ending in _TEMPLATES))
 _SECRET = re.compile(rf"(^|/)\.env(\.(?!({'|'.join(_TEMPLATES)})$)[^/]*)?(/|$)")
 # Whatever the user has set: no setting may hide an edit, refuse a file, or write beside the user's index.
 _PLAIN = (
-    *("-c", "core.splitIndex=false", "-c", "core.fsmonitor=false", "-c", "core.ignoreStat=false"),
+    *("-c", "core.splitIndex=false", "-c", "core.ignoreStat=false"),
     *("-c", "core.trustctime=true", "-c", "core.checkStat=default", "-c", "core.safecrlf=false"),
 )
 

@@ -1,27 +1,24 @@
 """The sandbox of checks that an agent sets off in the user's own checkout."""
 
 import contextlib
-import fcntl
 import os
-import shutil
-import sys
+import time
 from collections.abc import Iterator
-from pathlib import Path
 
 from msgspec import structs
 
-from signoff import sandbox
+from signoff import inside, sandbox
 from signoff.config import user
 from signoff.config.home import home
 from signoff.errors import SignoffError
 from signoff.gate import verify as gate
 from signoff.gate.records import Report
-from signoff.gate.state import place
+from signoff.gate.state import digest, place
 from signoff.git import Repository
+from signoff.inside import guarding, vetting
 
-# What is written in these is later run with the user's rights.
-_AGENT_FOLDERS = (".claude", ".codex", ".kimi-code", ".dsh", ".gemini", ".opencode")
-_GUARDED = (".git", ".husky", ".githooks", ".agents", ".cursor", ".mcp.json", "opencode.json", "opencode.jsonc")
+_TRIAL_LASTS = 600
+_NODE_CACHE = "node-compile-cache"
 
 
 class NoSandbox(SignoffError):
@@ -29,30 +26,36 @@ class NoSandbox(SignoffError):
 
 
 def limits(backend: str) -> list[str]:
-    """What checks can do here, beyond that back end's usual limits."""
-    if backend == "bubblewrap":
-        return ["checks can make a .mcp.json or opencode.json where there is none"]
-    return ["checks can write all of the checkout, .git and agents' settings in it included; bubblewrap prevents that"]
+    """What holds here, beyond that back end's usual limits."""
+    return [] if backend == "bubblewrap" else ["checks run in a copy of the checkout, which is slower than bubblewrap"]
 
 
 @contextlib.contextmanager
 def confined(repo: Repository, options: gate.Options) -> Iterator[gate.Options]:
-    """`options` with a sandbox that may write the working tree and caches of its own."""
+    """`options` with a sandbox that may write the working tree, or else a copy of it, and caches of its own."""
     settings = user.load().sandbox
     try:
-        backend = sandbox.choose(settings)
+        backend = _backend(settings)
     except SignoffError as error:
         command = f"signoff verify --base {options.base}" if options.base else "signoff verify"
         cause = str(error).rpartition("). ")[0]
         raise NoSandbox(f"{cause}), so Signoff runs no checks for you. Run `{command}` in your own shell.") from None
-    folder, cache = home() / "inside" / place(repo)[:16], home() / "cache" / place(repo)[:12] / "inside"
-    with _furnished(folder, repo.root, _AGENT_FOLDERS if backend == "bubblewrap" else ()):
+    folder, cache = vetting.folder_for(repo.root), home() / "cache" / place(repo)[:12] / "inside"
+    # The other back ends cannot deny a part of a writable folder.
+    guard = guarding.survey(repo) if backend == "bubblewrap" else None
+    with guarding.furnished(folder, guard.frozen if guard else ()):
         box = sandbox.create(backend, settings, repo.env, folder=folder / "private", cache=cache)
-        box = box.changed(write=[repo.root], read=[repo.common_dir], network=settings.network is True)
+        box = box.changed(read=[repo.root, repo.common_dir], network=settings.network is True)
         assert box.policy
-        guarded = [path for path in _guarded(repo) if not box.policy.hides(path)]
-        # Hidden and then shown again is read-only, on a back end that can deny a part of a writable folder.
-        yield structs.replace(options, sandbox=box.changed(hidden=guarded, read=guarded))
+        # npm and pnpm keep their compiled code in the temporary folder, and start slowly without it.
+        with contextlib.suppress(OSError):
+            (cache / _NODE_CACHE).mkdir(exist_ok=True)
+            (box.policy.temporary / _NODE_CACHE).symlink_to(cache / _NODE_CACHE)
+        if guard:
+            frozen = [path for path in guard.frozen if not box.policy.hides(path) and path not in box.policy.write]
+            # Hidden and then shown again is read-only.
+            box = box.changed(write=[repo.root, *guard.pinned], hidden=frozen, read=frozen)
+        yield structs.replace(options, sandbox=box, apart=not guard)
 
 
 def judge(repo: Repository, options: gate.Options) -> Report:
@@ -69,38 +72,8 @@ def judge(repo: Repository, options: gate.Options) -> Report:
     return gate.judge(repo, structs.replace(options, sandbox=sandbox.Sandbox(admitted)))
 
 
-def _guarded(repo: Repository) -> set[Path]:
-    root = repo.root.resolve()
-    named: list[str | Path] = [*_AGENT_FOLDERS, *_GUARDED, repo.git_dir, repo.common_dir, sys.prefix]
-    named += repo.names("config", "-z", "--type=path", "--get-all", "core.hooksPath", ok=(0, 1))
-    if (root / ".gitmodules").is_file():
-        entries = repo.names("config", "-z", "--file=.gitmodules", "--get-regexp", r"\.path$", ok=(0, 1, 128))
-        named += [Path(entry.partition("\n")[2], ".git") for entry in entries]
-    # All outside the tree is read-only already, and a link must not bring a hidden folder into sight.
-    paths = (Path(os.path.realpath(root / name)) for name in named if os.path.exists(root / name))
-    return {path for path in paths if root in path.parents}
-
-
-@contextlib.contextmanager
-def _furnished(folder: Path, root: Path, names: tuple[str, ...]) -> Iterator[None]:
-    """Only what exists can be made read-only, so empty folders stand in for absent ones meanwhile.
-
-    Callers share them and the private home, whose path must not change lest builds start over. The last one clears up.
-    """
-    (made := folder / "made").mkdir(parents=True, exist_ok=True)
-    with open(folder / "lock", "ab") as lock:
-        fcntl.flock(lock, fcntl.LOCK_SH)
-        try:
-            for name in names:
-                with contextlib.suppress(OSError):
-                    (root / name).mkdir()
-                    (made / name).touch()
-            yield
-        finally:
-            with contextlib.suppress(BlockingIOError):
-                fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
-                for mark in made.iterdir():
-                    with contextlib.suppress(OSError):  # The user's agent may have put something there.
-                        (root / mark.name).rmdir()
-                    mark.unlink()
-                shutil.rmtree(folder / "private", ignore_errors=True)
+def _backend(settings: user.SandboxSettings) -> str:
+    """To try one takes as long as to look at the tree. Should it stop working, a check gets a set-up fault."""
+    key = digest(settings.backend, os.environb.get(b"PATH"), time.time() // _TRIAL_LASTS)
+    with inside.notes() as notes:
+        return notes.latest("backend", key, str, lambda: sandbox.choose(settings))

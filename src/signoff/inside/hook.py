@@ -1,6 +1,5 @@
 """The stop hook. It runs on every turn, so what only a running check needs is imported late."""
 
-import contextlib
 import os
 import threading
 from pathlib import Path
@@ -13,7 +12,7 @@ from signoff.gate import verify as gate
 from signoff.gate.looking import Look
 from signoff.gate.records import Reason, Report, printable
 from signoff.git import Repository
-from signoff.inside import memory, rounds
+from signoff.inside import memory, rounds, vetting
 from signoff.inside.memory import Memory, Watch
 from signoff.inside.rounds import Reply
 
@@ -46,10 +45,12 @@ def handle(event: Event, dialect: Dialect, look: Look | None = None) -> Reply:
     """`look` is one that was started in the current folder."""
     if event.hook_event_name not in EVENTS:
         return Reply()
-    here, before = _locate(Path(event.cwd)), memory.recall(event.session_id)
+    doubts: list[str] = []
+    here, before = _locate(Path(event.cwd), doubts), memory.recall(event.session_id)
     look = look if here and os.path.samefile(event.cwd, ".") else None
     if event.hook_event_name == STOP:
         watches, reply = _stop(before.watches, here, dialect, look)
+        reply = reply._replace(to_user="\n\n".join(filter(None, (reply.to_user, *doubts))))
         after = Memory(watches, "" if dialect.reads_json else reply.to_user or before.unsaid)
     else:
         is_prompt = event.hook_event_name == PROMPT
@@ -60,10 +61,13 @@ def handle(event: Event, dialect: Dialect, look: Look | None = None) -> Reply:
     return reply
 
 
-def _locate(folder: Path) -> Repository | None:
-    with contextlib.suppress(SignoffError, OSError):
-        return gate.locate(folder)
-    return None
+def _locate(folder: Path, doubts: list[str] | None = None) -> Repository | None:
+    try:
+        return vetting.locate(folder)
+    except (SignoffError, OSError) as error:
+        if doubts is not None and isinstance(error, vetting.Suspect):
+            doubts.append(f"Signoff does not verify this repository. {printable(str(error))}")
+        return None
 
 
 def _begin(
@@ -106,7 +110,7 @@ def _judge(repo: Repository, watch: Watch, dialect: Dialect, look: Look | None) 
         if watch.quiet is None:
             position = gate.position(repo, gate.Options(watch.base))
             watch = structs.replace(watch, base=position.base, quiet="" if position.changed else position.snapshot)
-        report = gate.judge(repo, gate.Options(watch.base), look)
+        report = gate.judge(repo, gate.Options(watch.base), look := look or Look(repo))
     except SignoffError as error:
         if watch.quiet is None:
             raise
@@ -119,7 +123,7 @@ def _judge(repo: Repository, watch: Watch, dialect: Dialect, look: Look | None) 
     settings = user.load().hook
     if report.checks:
         seconds = min(settings.timeout, dialect.timeout - 30)
-        if not (verified := _verify(repo, report, seconds)):
+        if not (verified := _verify(repo, report, seconds, look)):
             notice = (
                 f"Signoff stopped the checks after {seconds:g} s, so this change has NOT passed. Run: signoff verify"
             )
@@ -128,7 +132,7 @@ def _judge(repo: Repository, watch: Watch, dialect: Dialect, look: Look | None) 
     return rounds.decide(watch, report, min(settings.rounds, dialect.rounds or settings.rounds))
 
 
-def _verify(repo: Repository, judged: Report, seconds: float) -> Report | None:
+def _verify(repo: Repository, judged: Report, seconds: float, look: Look | None) -> Report | None:
     """None when the time runs out."""
     from signoff.inside import confinement
 
@@ -137,7 +141,7 @@ def _verify(repo: Repository, judged: Report, seconds: float) -> Report | None:
     timer.start()
     try:
         with confinement.confined(repo, gate.Options(judged.base, cancel=cancel)) as options:
-            report = gate.verify(repo, options)
+            report = gate.verify(repo, options, look)
     except confinement.NoSandbox as error:
         lacking = any(not (check.receipt or check.status == "blocked") for check in judged.checks)
         if not lacking and all(reason.code != "examination-missing" for reason in judged.reasons):

@@ -5,9 +5,8 @@ from pathlib import Path
 
 from signoff import inside
 from signoff.errors import SignoffError
-from signoff.gate import verify as gate
 from signoff.git import Repository
-from signoff.inside import memory
+from signoff.inside import memory, vetting
 
 
 class Projects:
@@ -17,14 +16,14 @@ class Projects:
         self._first: Repository | None = None
         self._bases: dict[Path, str | None] = {}
         with contextlib.suppress(SignoffError, OSError):  # Each call tells what is wrong.
-            self._first = gate.locate(start)
+            self._first = vetting.locate(start)
             self._bases[self._first.root] = inside.default_base(self._first)
 
     def find(self, folder: str) -> tuple[Repository, str | None]:
         """The repository that holds `folder`, and its base."""
         if "\0" in folder or not (path := self._start / folder).is_dir():
             raise SignoffError(f"{folder!r} is not a folder.")
-        repo = self._first if self._first and not folder else gate.locate(path)
+        repo = self._first if self._first and not folder else vetting.locate(path)
         if repo.root not in self._bases:
             self._bases[repo.root] = self._admit(repo)
         return repo, self._bases[repo.root]

@@ -31,6 +31,8 @@ _SPACED_PATH = re.compile(r"(?<= )/[^:]+(?=: )")
 def explain(output: str, policy: Policy, withheld: Iterable[str], backend: str) -> str | None:
     """A sentence that names the setting to change, or None when nothing points to the sandbox."""
     secrets, mounts = set(withheld), backend == "bubblewrap"
+    if mounts and output.startswith("bwrap: "):
+        return f"The sandbox cannot start ({output.splitlines()[0]}). Try another `backend` under {TABLE}."
     unwritable, unreadable = (_READ_ONLY, _MISSING) if mounts else (_DENIED, _DENIED)
     for line in (line[:2000] for line in output.splitlines()):
         if _QUOTED.search(_PATH.sub("", line)):
