@@ -64,6 +64,8 @@ def test_what_changes_things_is_never_automatic(project, name, text, purpose, au
         ({"package.json": scripts(test='echo "Error: no test specified" && exit 1')}, ""),
         ({"package.json": '\ufeff{\r\n"scripts": {"test": "jest"}}\r\n'}, "package:test"),
         ({"package.json": scripts(test="jest", test__unit="jest unit")}, "package:test"),
+        ({"package.json": scripts(lint="biome check --fix", lint__ci="biome ci")}, "package:lint:ci"),
+        ({"package.json": scripts(test="jest", test__ci="jest --ci")}, "package:test"),
         ({"package.json": scripts(pretest="npm run lint", test="jest", lint="eslint")}, "package:test"),
         (
             {"package.json": scripts(check="npm run lint && npm test", test="jest", lint="x")},

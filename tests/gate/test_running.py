@@ -172,6 +172,7 @@ def test_check_that_rewrites_its_inputs_does_not_count_and_says_why(project, com
     ("command", "first"),
     [
         ("mkdir -p __pycache__; date +%N | tee .coverage __pycache__/a.pyc coverage.xml", 1),
+        ("mkdir -p dist; date +%N > dist/index.js", 1),
         ("date +%N > timings.dat", 2),
         ("touch scratch-$$.dat", 2),
         ("echo same > generated.py", 2),
@@ -186,10 +187,19 @@ def test_what_a_check_leaves_behind_does_not_bar_a_pass(project, command, first)
     assert (repo.verify().verdict, repo.judge().verdict) == ("passed", "passed")
 
 
-@pytest.mark.parametrize("meanwhile", ["new file", "edit", "stash"])
+def test_a_target_runs_although_a_folder_has_its_name(project, tmp_path):
+    makefile = "test:\n\t@echo [$(strip $(MAKEFILE_LIST))] [$$MAKEFILES]; grep -q good code\n"
+    report = project({"Makefile": makefile, "code": "bad", "test/data": ""}).verify(state=tmp_path / "a b")
+    assert report.verdict == "failed" and "[Makefile] []" in report.digest()
+
+
+@pytest.mark.parametrize("meanwhile", ["b.py", "src/build/b.py", "edit", "stash"])
 def test_what_someone_does_while_a_check_runs_is_not_passed_unseen(project, tmp_path, meanwhile):
     command = f"ran first; touch {tmp_path}/began; until [ -e {tmp_path}/ready ]; do sleep 0.02; done; "
-    repo = project(toml(slow=command + f"! grep -q bug *.py; seen=$?; {held(tmp_path)}; exit $seen") | {"a.py": "fine"})
+    repo = project(
+        toml(slow=command + f"! grep -rq bug --include=*.py .; seen=$?; {held(tmp_path)}; exit $seen")
+        | {"a.py": "fine"}
+    )
     repo.write({"a.py": "bug" if meanwhile == "stash" else "fine too"})
     with ThreadPoolExecutor() as pool:
         call = pool.submit(repo.verify)
@@ -198,7 +208,7 @@ def test_what_someone_does_while_a_check_runs_is_not_passed_unseen(project, tmp_
             repo.git("stash")
         (tmp_path / "ready").touch()
         eventually((tmp_path / "started").exists)
-        repo.write({"b.py" if meanwhile == "new file" else "a.py": "bug"})
+        repo.write({meanwhile if meanwhile.endswith(".py") else "a.py": "bug"})
         (tmp_path / "go").touch()
     assert call.result().verdict == repo.judge().verdict == ("stale" if meanwhile == "edit" else "failed")
 

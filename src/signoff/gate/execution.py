@@ -17,7 +17,7 @@ from signoff.gate.runners import Results
 from signoff.gate.toolchain import Toolchain
 from signoff.sandbox import Sandbox
 
-_RESULTS = "results.json"
+_RESULTS, _PHONY = "results.json", "signoff-phony.mk"
 _TAIL_BYTES, _TAIL_LINES, _TAIL_LENGTH, _CASES = 20_000, 30, 2500, 5
 _ESCAPES = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]|\r(?=\n)")
 _NOT_FOUND = (
@@ -55,7 +55,7 @@ def run(
     """`folder` is new, and keeps the log. `source` is the base's `check.source`, for a command that names SOURCE."""
     cwd, scratch, log = site.root / check.workspace, folder / "results", folder / "output.log"
     scratch.mkdir()
-    box = site.sandbox.changed(write=[scratch], env=_variables(check, site))
+    box = site.sandbox.changed(write=[scratch], env=_variables(check, site) | _for_make(check, site, scratch))
     argv = [str(scratch / "source") if word == SOURCE else word for word in _command(check, site)]
     if SOURCE in check.argv:
         (scratch / "source").write_bytes(source)
@@ -97,6 +97,17 @@ def _variables(check: Check, site: Site) -> dict[str, str]:
         sources = [cwd / "src"] * ((cwd / "src").is_dir() and not (cwd / "src/__init__.py").exists())
         variables["PYTHONPATH"] = os.pathsep.join(filter(None, [*map(str, (*sources, cwd)), env.get("PYTHONPATH")]))
     return variables
+
+
+def _for_make(check: Check, site: Site, scratch: Path) -> dict[str, str]:
+    """Beside a file or folder named `test`, make would call that target up to date, run nothing, and succeed."""
+    if not check.id.startswith("make:") or check.argv[0] != "make" or check.purpose == "other":
+        return {}
+    files, flags = (site.sandbox.env.get(name, "") for name in ("MAKEFILES", "MAKEFLAGS"))
+    # The project's own Makefile, and those that it starts, are not to notice this one.
+    (scratch / _PHONY).write_text(f".PHONY: {check.argv[-1]}\nMAKEFILE_LIST :=\nMAKEFILES := {files}\n")
+    folder = str(scratch).replace(" ", "\\ ").replace("$", "$$")  # MAKEFILES itself can hold no space.
+    return {"MAKEFILES": f"{_PHONY} {files}", "MAKEFLAGS": f"{flags} -I{folder}"}
 
 
 def _venv(check: Check, site: Site) -> str | None:

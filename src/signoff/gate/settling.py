@@ -8,19 +8,20 @@ import contextlib
 import os
 import re
 from collections.abc import Iterator, Sequence
+from functools import cache
 from typing import NamedTuple
 
 from msgspec import structs
 
 from signoff.gate.bench import Bench
 from signoff.gate.planning import Plan, Task
-from signoff.gate.records import Receipt, listed
+from signoff.gate.records import ROOT, Receipt, listed
 from signoff.gate.snapshot import Snapshot, signature
 
 TRIES = 2
+_OUTPUT = r"(^|/)(coverage|dist|build|target|out|test-results|test-reports|\.[\w.-]*cache|\.next|\.benchmarks)/"
 _REPORT = (
-    r"(^|/)(coverage|dist|build|target|out|test-results|test-reports|\.[\w.-]*cache|\.next|\.benchmarks)/"
-    r"|(^|/)((coverage|junit|report|test-?results?|test-?report|TEST-)[\w.-]*\.(xml|json|html|out|txt)|lcov\.info)$"
+    r"(^|/)((coverage|junit|report|test-?results?|test-?report|TEST-)[\w.-]*\.(xml|json|html|out|txt)|lcov\.info)$"
     r"|(^|/)(Cargo|uv)\.lock$|\.(log|lcov|prof|o|gcda|gcno)$"
 )
 _SOURCE = r"\.(pyi?|[cm]?[jt]sx?|vue|svelte|go|rs|rb|java|kt|c|cc|cpp|h|cs|php|sh|sql|toml|ya?ml|ini|cfg)$"
@@ -55,7 +56,9 @@ class Watch:
         written = [path for path in new if any(s.plan.snapshot.changes.get(path) != seen.changes[path] for s in starts)]
         products = bench.state.get(key, dict[bytes, str]) or {}
         again = any(start.last for start in starts)
-        if made := [path for path in written if os.fsencode(path) in products or self._is_product(path, again)]:
+        outputs = self._outputs(written, starts)
+        known = {*outputs, *map(os.fsdecode, products)}
+        if made := [path for path in written if path in known or self._is_product(path, again)]:
             kept = {name: mark for name, mark in products.items() if os.path.lexists(root / os.fsdecode(name))}
             bench.state.put({key: kept | {os.fsencode(path): signature(root / path) for path in made}})
             seen = bench.snapshot()
@@ -72,6 +75,18 @@ class Watch:
         if not start.last and not any(changed.values()):
             return None
         return rewritten(receipt, [path for path, existed in changed.items() if existed or start.last])
+
+    def _outputs(self, paths: Sequence[str], starts: Sequence[Start]) -> set[str]:
+        """Those in a folder for output. Source in `src/build`, or beside tracked files, may be someone's new work."""
+        homes = {task.check.workspace for start in starts for task in start.plan.tasks.values()} | {ROOT}
+
+        @cache
+        def is_for_output(folder: str) -> bool:
+            direct = (os.path.dirname(folder) or ROOT) in homes and folder not in homes
+            return direct and not self._bench.repo.run("ls-files", "--", f":(literal){folder}")
+
+        folders = {path: path[: found.end() - 1] for path in paths if (found := re.search(_OUTPUT, path))}
+        return {path for path, folder in folders.items() if not re.search(_SOURCE, path) or is_for_output(folder)}
 
     def _is_product(self, path: str, again: bool) -> bool:
         if path in self._first.untracked:

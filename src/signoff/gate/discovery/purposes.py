@@ -53,7 +53,9 @@ def automatic(purposes: Mapping[str, str]) -> set[str]:
     plain = {name for name in usable if name.lower() in PLAIN}
     served = {"build", *(usable[name] for name in plain if name != "check")}
     rest = (name for name, kind in usable.items() if kind not in served or re.search("format|fmt|prettier", name))
-    return plain | {name for name in rest if not re.search(_SPECIAL, name.lower())}
+    # `lint:ci` is the project's way to check where `lint` fixes, and likewise where `test` watches.
+    stand_ins = {name for name in usable if name[-2:] == "ci" and name[:-3] in PLAIN & purposes.keys() - usable.keys()}
+    return plain | stand_ins | {name for name in rest if not re.search(_SPECIAL, name.lower())}
 
 
 def tools(text: str) -> tuple[str, ...]:
