@@ -166,6 +166,18 @@ def test_link_that_the_sandbox_made_is_neither_read_nor_written(real, tmp_path, 
     assert (load(victim), load(conversation.copy)) == (auth(2), auth(3))
 
 
+def test_lock_of_a_killed_agent_is_cleared_at_the_next_start(machine, monkeypatch):
+    monkeypatch.setenv("SIGNOFF_HOME", str(machine.state))
+    kimi, folder = next(agent for agent in KNOWN if agent.name == "kimi"), machine.state / "conversation"
+    Profile(kimi, "bubblewrap", SandboxSettings(), machine.env, folder, machine.state / "cache")
+    (lock := folder / "home/.kimi-code/locks/sessions/session_1.lock").parent.mkdir(parents=True)
+    lock.write_text('{"pid": 2}')
+
+    Profile(kimi, "bubblewrap", SandboxSettings(), machine.env, folder, machine.state / "cache")
+
+    assert not lock.exists()
+
+
 @pytest.mark.parametrize("moved", [False, True])
 def test_sign_in_is_readable_by_its_own_agent_alone(tmp_path, monkeypatch, backend, moved):
     monkeypatch.setenv("SIGNOFF_HOME", str(tmp_path / "state"))

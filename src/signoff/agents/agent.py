@@ -34,6 +34,8 @@ class Folder(Struct, frozen=True):
     """Settings that it rewrites. Its changes last until its next start."""
     sign_in: tuple[str, ...] = ()
     """JSON files with tokens, which are kept in step with the user's."""
+    locks: tuple[str, ...] = ()
+    """Cleared at each start. They name a process, and under bubblewrap a restarted agent has its old number."""
 
     def place(self, env: Env) -> Path:
         if moved := env.get(self.variable or ""):

@@ -89,6 +89,8 @@ class Profile:
             return PurePath(own.default, path.relative_to(real))
 
         private.make_folder(PurePath(own.default))
+        for path in _matches(private.root / own.default, own.locks):
+            private.remove(path.relative_to(private.root))
         linked = _matches(real, own.linked)
         for path in linked:
             private.link(inside(path), path.resolve())

@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import logging
 import time
 from collections.abc import AsyncIterator, Awaitable, Callable
 from pathlib import Path
@@ -113,8 +114,11 @@ class Session:
             await tools.load()
         place = {"cwd": str(self._root), "mcpServers": [self._toolbox.description()]}
         for way in ways if previous else ():
-            with contextlib.suppress(AgentFailed):
+            try:
                 opened = await self._peer.call(way, sessionId=previous, **place)
+            except AgentFailed as failure:
+                logging.warning("%s refused %s: %s", self._agent.title, way, failure)
+            else:
                 self.id = str(previous)
                 return opened
         opened = await self._peer.call("session/new", **place)

@@ -73,6 +73,7 @@ AGENT = Agent(
             linked=(*INSTRUCTIONS, *(p for p in SCRIPTS if p != "bin"), "bin/*", "plugins/*"),
             copied=("*.toml", "mcp.json", "device_id", "region"),
             sign_in=("credentials/*.json", "credentials/mcp/*.json"),
+            locks=("locks/sessions/*.lock",),
         ),
     ),
     signed_in=_signed_in,
