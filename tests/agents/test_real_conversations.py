@@ -90,14 +90,15 @@ def test_agent_keeps_the_users_settings_and_cannot_change_them(offline, name, ba
 @each("landlock", "bubblewrap", "bubblewrap", "landlock")
 def test_read_only_conversation_has_the_shell_and_our_tools(offline, name, backend):
     repo = offline.repo({"a.txt": "old\n"})
-    steps = [{"sh": "echo seen; exit 3"}, {"write": {"a.txt": "new\n"}}, {"tool": "note", "arguments": {"text": "hi"}}]
+    # Ours comes first: the tools must be there from the first request on.
+    steps = [{"tool": "note", "arguments": {"text": "hi"}}, {"sh": "echo seen; exit 3"}, {"write": {"a.txt": "new\n"}}]
     model = offline.real(name, [*steps, {"say": "Read."}])
 
     turn = offline.converse(name, backend, repo, read_only=True)
 
     assert (turn["message"], turn["notes"], turn["asked"]) == ("Read.", ["hi"], []), turn
     assert (repo.root / "a.txt").read_text() == "old\n"
-    shell, *_, edit, note = calls(turn)
+    note, shell, *_, edit = calls(turn)
     assert (shell["kind"], shell["command"], shell["status"]) == ("execute", "echo seen; exit 3", "failed")
     assert "seen" in shell["output"]
     assert "echo seen" in shell["input"]
@@ -126,11 +127,10 @@ def test_providers_refusal_is_never_a_finished_turn(offline, name, status, endin
 def test_unknown_model_is_refused_with_the_choices(offline):
     model = offline.real("dsh")
 
-    run = offline.json("run", "Fix it", "--model", "nonsense", cwd=offline.repo({"a.txt": "old\n"}))
+    turn = offline.converse("dsh", "none", offline.repo({"a.txt": "old\n"}), model="nonsense")
 
-    assert run.code == 2, run
-    assert "no model 'nonsense'" in run["reason"]
-    assert "deepseek-v4-pro" in run["reason"]
+    assert "no model 'nonsense'" in turn["message"]
+    assert "deepseek-v4-pro" in turn["message"]
     assert model.requests == []
 
 
