@@ -39,6 +39,8 @@ function arrive(isNew) {
   recall();
   complete();
   if (isNew) {
+    const node = document.querySelector(".node[aria-current=true]")?.parentElement;
+    node?.closest(".graph").scrollTo(node.getAttribute("x") - 60, node.getAttribute("y") - 60);
     restoreScrolling();
     (document.querySelector("[autofocus]") ?? document.getElementById("main")).focus({ preventScroll: true });
     reader.begin();
@@ -70,6 +72,7 @@ async function copy(text, button) {
 
 const drawer = (name) => () => (document.body.dataset.drawer = document.body.dataset.drawer === name ? "" : name);
 const ACTIONS = {
+  skip: () => document.getElementById("main").focus(),
   menu: drawer("menu"),
   outline: drawer("outline"),
   keys: () => document.getElementById("keys").showModal(),
@@ -120,7 +123,7 @@ addEventListener("input", ({ target }) => {
   clearTimeout(typing);
   typing = setTimeout(() => target.isConnected && search(target.form), 150);
 });
-addEventListener("popstate", () => location.hash || visit(location.href));
+addEventListener("popstate", () => visit(location.href));
 document.addEventListener("visibilitychange", follow);
 // An open tab keeps the hub from leaving, though it is hidden.
 setInterval(() => (document.hidden ? request("/api/runs?limit=0").catch(() => {}) : complete()), 30_000);
