@@ -26,6 +26,7 @@ LAYOUTS = [
     *SETTINGS.items(),
     ("codex", {".codex/config.toml": '[[hooks.Stop]]\n[[hooks.Stop.hooks]]\ntype = "command"\ncommand = "x"\n'}),
     ("codex", {".codex/config.toml": 'mcp_servers = {mine = {command = "x"}}\n'}),
+    ("kimi", {".kimi-code/config.toml": '[[hooks]]\nevent = "Stop"\ncommand = "signoff hook && say done"\n'}),
     ("codex", {".codex/config.toml": 'mcp_servers.mine.command = "x"\nmodel = "x"\n'}),
     ("codex", {".codex/config.toml": '[mcp_servers.a]\nurl = "x"\n[tui]\na = 1\n[mcp_servers.b]\nurl = "x"\n'}),
     ("kimi", {".kimi-code/config.toml": 'hooks = [{event = "Stop", command = "x"}]\n'}),
@@ -95,6 +96,13 @@ def test_a_broken_file_is_refused_by_name_and_nothing_is_written(tmp_path, agent
     with pytest.raises(SignoffError, match=name):
         connect(tmp_path, agent)
     assert saved(tmp_path) == {name: content}
+
+
+def test_another_server_of_our_name_is_neither_replaced_nor_removed(tmp_path):
+    save(tmp_path, contents := {".claude.json": '{"mcpServers": {"signoff": {"command": "approvals"}}}'})
+    with pytest.raises(SignoffError, match="another server"):
+        connect(tmp_path, "claude")
+    assert not connect(tmp_path, "claude", None) and saved(tmp_path) == contents
 
 
 def test_the_command_follows_a_moved_folder_and_a_link_and_keeps_the_mode(machine):

@@ -1,6 +1,7 @@
 """Where each agent is told of the MCP server and the stop hook. Each is a module here, with a `CONNECTION`."""
 
 import os
+import re
 import shlex
 import sys
 import sysconfig
@@ -60,12 +61,18 @@ def is_our_hook(handler: Table) -> bool:
         words = shlex.split(str(handler.get("command")))
     except ValueError:
         return False
-    return words[1:2] == ["hook"] and Path(words[0]).name == "signoff"
+    # A command that the user has built around ours is theirs, and is neither replaced nor removed.
+    is_plain = re.fullmatch(r"hook( --agent[ =]\w+)?", " ".join(words[1:]))
+    return bool(is_plain) and Path(words[0]).name == "signoff"
 
 
 def set_server(settings: Table, key: str, program: str | None, server: str = SERVER, **defaults: Any) -> None:
     """What the user has added to our entry stays."""
-    if program:
+    theirs = key in settings and server in child(settings, key) and child(settings[key], server)
+    if theirs and "mcp" not in theirs.get("args", ()):
+        if program:
+            raise ValueError(f"another server is named `{server}`")
+    elif program:
         servers, wanted = child(settings, key), {"command": program, "args": ["mcp"], **defaults}
         if server not in servers:
             servers[server] = wanted
