@@ -1,7 +1,7 @@
 """The gate as a library. Each call looks at the tree afresh and keeps nothing in memory, so any thread may make it."""
 
 from collections.abc import Collection
-from importlib import import_module
+from functools import cache
 from pathlib import Path
 
 from msgspec import Struct, structs
@@ -110,7 +110,8 @@ def verify(repo: Repository, options: Options, look: Look | None = None) -> Repo
             examined = examine(bench, plan, results)
             # Its trials copy the tree as it is then, so an edit meanwhile would be judged under the wrong name.
             # Without a trial it has read only the changed files, which the last look names.
-            if (now := bench.plan(bench.snapshot(bench.look if bench.state.runs == runs else None))).id != plan.id:
+            seen = bench.snapshot(bench.look if bench.state.runs == runs else None)
+            if seen.changes != plan.snapshot.changes and (now := bench.plan(seen)).id != plan.id:
                 return judging.judge(now, bench.evidence(now), None)
             if not (options.cancel and options.cancel.is_set()):
                 bench.state.put({key: examined})
@@ -137,9 +138,17 @@ def _complete(bench: Bench, plan: Plan, only: Collection[str] | None = None) -> 
     from signoff.gate.scheduling import Schedule
 
     schedule = Schedule(bench, plan, only)
-    schedule.run(meanwhile=lambda: only is None and import_module("signoff.gate.integrity.examination"))
+    schedule.run(meanwhile=cache(lambda: only is None and _prepare_examination(plan)))
     bench.state.prune()
     return schedule.plan, bench.evidence(schedule.plan, schedule.tries)
+
+
+def _prepare_examination(plan: Plan) -> object:
+    """Loads its code and grammars while the checks run."""
+    from signoff.gate.integrity import examination, syntax
+
+    samples = {syntax.language(path): path for path in plan.snapshot.changes}
+    return examination, [syntax.parse(path, "\n") for path in samples.values()]
 
 
 def _examined(bench: Bench, key: str) -> Examination | None:
