@@ -1,4 +1,4 @@
-"""A seeded campaign of faults against a working fleet: `faults.py [--faults 200] [--seed 1] [--sqlite]`.
+"""A seeded campaign of faults against a working fleet: `faults.py [--faults 208] [--seed 1] [--sqlite]`.
 
 Two hubs share PostgreSQL, and two workers reach them over TLS through relays. Plans run all the while, on a scripted
 agent. Each fault comes once events flow again. A trigger in each worker's spool keeps what the hub acknowledged, and at
@@ -177,7 +177,8 @@ class Campaign:
     def strike(self, count):
         kinds = [self.partition, self.half_open_link, self.kill_hub, self.kill_worker, self.kill_agent]
         kinds += [self.restart_database, self.fail_over] if self.postgres else []
-        faults = (kinds * count)[:count]
+        # Each kind comes first. Those that start no Python again take far less time, and get three turns.
+        faults = ((kinds + [self.partition, self.half_open_link, self.kill_agent] * 2) * count)[:count]
         self.random.shuffle(faults)
         for number, fault in enumerate(faults, 1):
             stored = self.query("SELECT sum(stored) FROM spools")
@@ -223,7 +224,7 @@ class Campaign:
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--faults", type=int, default=203)
+    parser.add_argument("--faults", type=int, default=208)
     parser.add_argument("--seed", type=int, default=1)
     parser.add_argument("--sqlite", action="store_true", help="one hub, so no fault of the database, and no failover")
     parser.add_argument("--keep", type=Path, help="work in this new folder, and leave it")

@@ -31,7 +31,6 @@ def lend(fleet, name, number):
     made = fleet.hub.json("token", "create", name)
     worker = Lent(machine, name, made["token"], made["hubs"])
     worker.models = {agent: machine.real(agent) for agent in AGENTS}
-    machine.configure("agents.codex", mode="workspace-write")  # In its usual mode, it never asks.
     fleet.on_close(worker.stop)
     return worker
 
@@ -65,6 +64,7 @@ def start(site, agent, name):
 @each_agent
 def test_task_streams_from_inside_the_roots_through_a_pulled_cable(site, agent, name):
     worker, model = site.workers[name], site.workers[name].models[agent]
+    worker.machine.configure("agents.codex", mode="agent-full-access")
     model.clear()
     model.add([{"sh": "pwd > where"}, {"wait": "pulled"}, {"sh": "echo offline"}, FIX, {"say": "Mended offline."}])
     watching = site.hub.start("watch", start(site, agent, name), "--json")
@@ -88,13 +88,13 @@ def test_task_streams_from_inside_the_roots_through_a_pulled_cable(site, agent, 
 def test_request_blocks_until_it_is_granted_or_rejected_and_cancel_ends_all(site, agent, name):
     worker, model = site.workers[name], site.workers[name].models[agent]
 
-    def push(mark):
-        command = f"git push nowhere; touch {mark}"
+    def shell(command):
         asking = {"cmd": command, "login": False, "sandbox_permissions": "require_escalated", "justification": "Push"}
         return {"tool": "exec_command", "arguments": asking} if agent == "codex" else {"sh": command}
 
+    worker.machine.configure("agents.codex", mode="workspace-write")  # In its usual mode, it never asks.
     model.clear()
-    model.add([push("granted"), push("rejected"), {"sh": "sleep 987"}, {"say": "Slept."}])
+    model.add([*(shell(f"git push nowhere; touch {mark}") for mark in ("granted", "rejected")), shell("sleep 987")])
     run = site.hub.json("watch", start(site, agent, name))
     assert (run["steps"][0]["status"], "touch granted" in run["reason"]) == ("blocked", True), run
     assert not list(worker.root.rglob("granted"))
@@ -102,7 +102,7 @@ def test_request_blocks_until_it_is_granted_or_rejected_and_cancel_ends_all(site
     assert (second["steps"][0]["status"], "touch rejected" in second["reason"]) == ("blocked", True), second
 
     site.hub.json("reject", run["id"], "--detach")
-    eventually(lambda: any(process.name() == "sleep" for process in worker.processes()))
+    eventually(lambda: any(process.info["name"] == "sleep" for process in worker.processes()))
     stopped = site.hub.json("stop", run["id"])
 
     assert (stopped["status"], worker.processes()) == ("stopped", [])

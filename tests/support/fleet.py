@@ -63,7 +63,7 @@ class Lent:
     def processes(self) -> list[psutil.Process]:
         """All that still works in a copy."""
         found = []
-        for process in psutil.process_iter():
+        for process in psutil.process_iter(["name"]):
             with contextlib.suppress(psutil.Error):
                 if process.cwd().startswith(str(self.root)):
                     found.append(process)

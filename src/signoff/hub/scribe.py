@@ -28,7 +28,12 @@ class Scribe:
             while count < _MOST_EVENTS and not self._queue.empty():
                 taken.append(self._queue.get_nowait())
                 count += len(taken[-1][0].news)
-            await asyncio.to_thread(self._journal.add, [delivery for delivery, _ in taken])
+            try:
+                await asyncio.to_thread(self._journal.add, [delivery for delivery, _ in taken])
+            except Exception as error:  # A full disk, say. Nothing is acknowledged, so the workers send it again.
+                for _, stored in taken:
+                    stored.set_exception(error)
+                continue
             for delivery, stored in taken:
                 stored.set_result(None)
                 for run in {happened.run for _, happened in delivery.news}:

@@ -24,7 +24,8 @@ async def serve(worker: Worker, hubs: Sequence[Endpoint], token: str, folder: Pa
         nonlocal pause
         pause = _FIRST_PAUSE
         complaints.clear()
-        learnt.write_text("\n".join(welcome.hubs))
+        # A hub's plain URL is its own loopback. Here, that could be any program, and it would be sent the token.
+        learnt.write_text("\n".join(url for url in welcome.hubs if url.startswith("https:")))
         say(f"Connected to {worker.door.endpoint.place}.")
 
     inventory = worker.inventory

@@ -1,6 +1,8 @@
 """The link between hub and worker: JSON over a WebSocket."""
 
-from msgspec import Struct
+from typing import Annotated
+
+from msgspec import Meta, Struct
 
 from signoff.conversations.events import Event
 from signoff.worker.calls import Call
@@ -84,7 +86,7 @@ class Hello(_Frame, frozen=True):
 class Batch(_Frame, frozen=True):
     """The next one follows when this one is acknowledged, so batches grow with the hub's load."""
 
-    news: list[tuple[int, News]]
+    news: Annotated[list[tuple[Annotated[int, Meta(ge=1, le=1 << 62)], News]], Meta(min_length=1)]
 
 
 class Offered(_Frame, frozen=True):
