@@ -46,6 +46,8 @@ class Simulated:
         self.numbers, self.news, self.unanswered = itertools.count(1), [], 0
         self.stirred, self.idle, self.seen, self.ended = asyncio.Event(), asyncio.Event(), {}, set()
         self.streamed = time.monotonic()
+        self.unheard = self.others = 0
+        """News other than events: not acknowledged yet, and in the batch under way."""
 
     async def work(self, url, token):
         headers = {"Authorization": f"Bearer {token}", messages.VERSION_HEADER: __version__}
@@ -62,6 +64,7 @@ class Simulated:
     def hear(self, frame):
         if frame["type"] == "acknowledge":
             Simulated.acknowledged += self.unanswered
+            self.unheard -= self.others
             self.idle.set()
         elif frame["type"] == "assign" and (assignment := frame["assignment"])["id"] not in self.ended:
             name, kind = assignment["id"], assignment["job"]["type"]
@@ -89,6 +92,7 @@ class Simulated:
 
     def tell(self, **news):
         self.news.append(news)
+        self.unheard += 1
         self.stirred.set()
 
     async def send(self, link):
@@ -99,6 +103,7 @@ class Simulated:
             if self.news:
                 batch, self.news = [(next(self.numbers), one) for one in self.news], []
                 self.unanswered = sum(isinstance(one, msgspec.Raw) for _, one in batch)
+                self.others = len(batch) - self.unanswered
                 self.idle.clear()
                 await link.send(encode({"type": "batch", "news": batch}))
                 continue
@@ -156,8 +161,9 @@ async def measure_hub(fleet):
                 type="asked", run=worker.run, request={"id": request, "assignment": turn, "title": "", "detail": ""}
             )
             asked.append((worker, request, turn))
-            if len(asked) > 10:  # By now the hub has the oldest request.
+            if len(asked) > 10:
                 worker, request, turn = asked.pop(0)
+                await until(lambda worker=worker: not worker.unheard)
                 for kind, key, fields in (("approve", request, {"request": request}), ("stop", turn, {})):
                     began = await command(worker, type=kind, **fields)
                     await until(lambda worker=worker, key=key: key in worker.seen)

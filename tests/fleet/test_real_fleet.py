@@ -94,15 +94,15 @@ def test_request_blocks_until_it_is_granted_or_rejected_and_cancel_ends_all(site
 
     worker.machine.configure("agents.codex", mode="workspace-write")  # In its usual mode, it never asks.
     model.clear()
-    model.add([*(shell(f"git push nowhere; touch {mark}") for mark in ("granted", "rejected")), shell("sleep 987")])
+    model.add([*(shell(f"git push nowhere; touch {mark}") for mark in ("granted", "rejected")), shell("tail -f state")])
     run = site.hub.json("watch", start(site, agent, name))
     assert (run["steps"][0]["status"], "touch granted" in run["reason"]) == ("blocked", True), run
-    assert not list(worker.root.rglob("granted"))
+    assert not list(worker.root.glob(f"*/*/{run['id']}/**/granted"))
     second = site.hub.json("approve", run["id"])
     assert (second["steps"][0]["status"], "touch rejected" in second["reason"]) == ("blocked", True), second
 
     site.hub.json("reject", run["id"], "--detach")
-    eventually(lambda: any(process.info["name"] == "sleep" for process in worker.processes()))
+    eventually(lambda: any(process.info["name"] == "tail" for process in worker.processes()))
     stopped = site.hub.json("stop", run["id"])
 
     assert (stopped["status"], worker.processes()) == ("stopped", [])

@@ -144,3 +144,11 @@ def test_huge_lines_noise_and_junk_do_not_wedge_the_link(machine):
     assert run.code == 0
     assert "x" * 5 * 10**6 in run.err
     assert run["steps"][0]["summary"].endswith("end")
+
+
+def test_agent_that_dies_before_it_answers_is_briefed_again(machine):
+    agent = machine.agent([{"exit": 1}], [FIX])
+
+    run = machine.json("run", "Fix the thing", cwd=machine.repo(QUICK_PROJECT))
+
+    assert (run.code, ["Fix the thing" in prompt for prompt in agent.prompts]) == (0, [True, True]), run

@@ -61,7 +61,8 @@ class Hub:
         # Resuming is how a person brings a key that was missing; other commands leave a live environment alone.
         if run.id not in self.shells.live or (run.settled and isinstance(command, Resume | Say)):
             await self._remember(run.id, run.spec, env)
-        await workflows.submit(key, run.id, PERSON, command)
+        with self.scribe.yielding():
+            await workflows.submit(key, run.id, PERSON, command)
         return self.runs.find(run.id)
 
     async def transition(self, key: str, name: str, actor: str, input: Input) -> Run:

@@ -2,7 +2,6 @@
 
 import asyncio
 import contextlib
-import functools
 import logging
 import time
 from collections.abc import Sequence
@@ -23,10 +22,10 @@ from signoff.worker.messages import Finished, Happened, News, Spent
 
 async def store(hub: Hub, line: Line, numbered: Sequence[tuple[int, News]]) -> None:
     spool = f"{line.name}-{line.spool}"
-    history = functools.cache(lambda run: hub.dispatch.history(run) if run.isalnum() else {})
+    placed = {run: hub.dispatch.history(run) if run.isalnum() else {} for run in {news.run for _, news in numbered}}
     events: list[tuple[int, Happened]] = []
     for number, sent in numbered:
-        news = _admitted(line, sent, history(sent.run).get(sent.assignment))
+        news = _admitted(line, sent, placed[sent.run].get(sent.assignment))
         if not news:
             logging.warning("Dropped news from %s about %a, which is not its own", line.name, sent.assignment)
         elif isinstance(news, Happened):
@@ -35,7 +34,7 @@ async def store(hub: Hub, line: Line, numbered: Sequence[tuple[int, News]]) -> N
             if events:
                 await hub.scribe.store(Delivery(spool, events))
                 events = []
-            if isinstance(news, Finished) and sent.assignment in history(sent.run):
+            if isinstance(news, Finished) and sent.assignment in placed[sent.run]:
                 news = await _backed(hub, line, news)
             with contextlib.suppress(Refused):
                 await workflows.submit(f"{news.run}-{spool}-{number}", news.run, line.name, news)

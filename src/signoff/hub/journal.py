@@ -17,7 +17,7 @@ from signoff.worker.messages import Happened
 _DECODER: msgspec.json.Decoder[Event] = msgspec.json.Decoder(Event)
 PAGE = 1000
 _COUNTERS = 20_000
-_INSERT, _MARK = events.insert(), spools.update().where(spools.c.name == sa.bindparam("spool"))
+_MARK = spools.update().where(spools.c.name == sa.bindparam("spool"))
 
 
 class Delivery(NamedTuple):
@@ -31,6 +31,9 @@ class Journal:
         self.numbering = threading.Lock()
         """Held around each transaction that adds events."""
         self.added = 0
+        # Plain tuples: SQLAlchemy's handling of each row would cost as much as storing it.
+        marks = ", ".join(["?" if engine.dialect.paramstyle == "qmark" else "%s"] * 7)
+        self._inserting = f"INSERT INTO events (run, position, conversation, seq, at, type, body) VALUES ({marks})"
         self._last: dict[tuple[str, str], int] = {}
         """The highest number in each run, conversation and spool. This hub is the only writer."""
 
@@ -109,7 +112,6 @@ class Journal:
             run, conversation, event = happened.run, happened.conversation, happened.event
             position = self._last["run", run] = self._highest(db, *by_run, run) + 1
             seq = self._last["conversation", conversation] = self._highest(db, *by_conversation, conversation) + 1
-            place = {"run": run, "position": position, "conversation": conversation, "seq": seq, "at": happened.at}
-            rows.append({**place, "type": event.__struct_config__.tag, "body": json_text(event)})
-        db.execute(_INSERT, rows)
+            rows.append((run, position, conversation, seq, happened.at, event.__struct_config__.tag, json_text(event)))
+        db.exec_driver_sql(self._inserting, rows)
         self.added += len(rows)

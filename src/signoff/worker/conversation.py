@@ -17,7 +17,7 @@ from signoff.agents.tools import Tool, Toolbox
 from signoff.agents.updates import masked
 from signoff.config import user
 from signoff.config.roles import Role
-from signoff.conversations.events import Event, Notice, Prompt, ToolCall, Usage
+from signoff.conversations.events import Event, Notice, Prompt, Text, Thought, ToolCall, TurnEnded, Usage
 from signoff.copies import dependencies
 from signoff.copies.copy import Copy
 from signoff.sandbox import variables
@@ -48,6 +48,8 @@ class _Memory(msgspec.Struct, frozen=True):
     """The last one that was begun."""
     ending: tuple[Ending, str] | None = None
     """What the agent declared through a tool during it."""
+    briefed: bool = False
+    """The agent has answered in this session. One that was killed sooner may resume it without the briefing."""
 
 
 class Conversation:
@@ -134,7 +136,8 @@ class Conversation:
         remembers = True if self._session else await duty.unless_cancelled(self._start(settings))
         if remembers is None or not self._session or duty.cancelled.is_set():
             return "cancelled", ""
-        self._remember(_Memory(self._session.id, duty.id, self._memory.ending if again else None))
+        remembers = remembers and self._memory.briefed
+        self._remember(_Memory(self._session.id, duty.id, self._memory.ending if again else None, remembers))
         text = "\n\n".join(filter(None, ["" if remembers else briefing, text, _INTERRUPTED if again else ""]))
         self._hear(
             Prompt(words.text, "user", words.steering, text)
@@ -184,6 +187,8 @@ class Conversation:
         return variables.masked(said, self._secrets) if isinstance(said, str) else said
 
     def _hear(self, event: Event) -> None:
+        if not self._memory.briefed and isinstance(event, Text | Thought | ToolCall | TurnEnded):
+            self._remember(structs.replace(self._memory, briefed=True))
         if isinstance(event, Usage):
             return self.duty.spend(event, self._price, self.name)
         self.duty.tell(event, self.name)
