@@ -137,11 +137,10 @@ def test_past_its_lease_a_step_moves_with_its_saved_work_and_the_late_result_is_
         "a", [{"write": {"half": "saved"}}], [{"wait": "go"}, {"write": {"late": ""}}, FIX], relayed=True
     )
     second = fleet.worker("b", [{"wait": "go"}, FIX])
-    started(first)
+    started(first, second)
     repo = fleet.hub.repo(QUICK_PROJECT)
     name = fleet.hub.json("run", "Fix it", "--on", "auto", "--detach", cwd=repo)["id"]
     eventually(lambda: first.agent.saw("waiting"))
-    started(second)
 
     first.relay.go_silent()
     eventually(lambda: presence(fleet)["a"] != "connected" or first.said.count("Connected") > 1)

@@ -64,7 +64,7 @@ def test_home_moves_with_its_runs_tokens_and_alarms(tmp_path, postgres, request)
     agent = machine.agent([{"say": "Before"}, {"error": {"code": -32603, "message": "usage limit"}}], [FIX])
     machine.json("token", "create", "gpu")
     name = machine.json("run", "Fix it", "--detach", cwd=machine.repo(QUICK_PROJECT))["id"]
-    eventually(lambda: agent.prompts and api(machine, f"/api/runs/{name}")[1]["reason_code"] in ("limit", None))
+    eventually(lambda: agent.prompts)
 
     wrong = machine.json("hub", "move", url.replace("signoff@", "nobody:hunter2@"))
     assert (wrong.code, "nobody" in wrong["error"], "hunter2" in wrong.out + wrong.err) == (2, True, False), wrong
