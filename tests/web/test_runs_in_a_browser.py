@@ -42,6 +42,7 @@ def test_start_allow_reject_and_approve(machine, page):
     page.locator("#reviewers").fill("human")
     page.keyboard.press("Control+Enter")
 
+    page.wait_for_url("**/runs/*")
     expect(page.locator("#needed")).to_have_text("1")
     name = page.url.rpartition("/")[2]
     page.get_by_role("link", name="Inbox").click()

@@ -34,11 +34,11 @@ class Guard:
         self._app, self._desk = app, desk
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        is_static = scope["path"].startswith("/static/")
+        is_static = scope["path"].startswith(f"{rendering.STATIC}/")
 
         async def hardened(message: Message) -> None:
             if message["type"] == "http.response.start":
-                caching = {"Cache-Control": "no-cache" if is_static else "no-store"}
+                caching = {"Cache-Control": "max-age=31536000, immutable" if is_static else "no-store"}
                 MutableHeaders(scope=message).update(_HEADERS | caching)
             await send(message)
 

@@ -7,7 +7,6 @@ from typing import Annotated, Any
 import msgspec
 from msgspec import Meta, Struct
 
-from signoff.agents import catalog
 from signoff.answers import plan_text
 from signoff.answers.plan import Iterations
 from signoff.config import user
@@ -58,8 +57,7 @@ class _Order(Struct, forbid_unknown_fields=True):
 
 def choices(desk: Desk, params: Params) -> Data:
     settings, fleet = user.load(), client.catalogue()
-    found = catalog.configured(settings).values()
-    agents = {agent.name: agent.title for agent in found if catalog.locate(agent, desk.env)}
+    agents = places.installed(desk)
     lent = [row for row in fleet.rows() if row.available and not row.local]
     agents = agents | {name: row.name for row in lent for name in row.agents if name not in agents}
     return {

@@ -2,6 +2,8 @@
 
 import os
 
+from signoff.agents import catalog
+from signoff.config import user
 from signoff.hub import client
 from signoff.plans.workspaces import Shared, group
 from signoff.web.desk import Desk
@@ -9,7 +11,13 @@ from signoff.web.pages import Data, Params
 
 
 def machines(desk: Desk, params: Params) -> Data:
-    return {"machines": client.catalogue().rows()}
+    return {"machines": client.catalogue().rows(), "_installed": installed(desk)}
+
+
+def installed(desk: Desk) -> dict[str, str]:
+    """The titles of the agents that the app's shell can find, by name."""
+    found = catalog.configured(user.load()).values()
+    return {agent.name: agent.title for agent in found if catalog.locate(agent, desk.env)}
 
 
 def probe(desk: Desk, body: Data) -> Data:

@@ -4,6 +4,7 @@ import functools
 import itertools
 import re
 import tomllib
+import zlib
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -17,6 +18,8 @@ from signoff.conversations.turns import COLOURS, Turn
 from signoff.plans import prompts
 
 FOLDER = Path(__file__).parent
+STATIC = f"/static/{zlib.crc32(b''.join(map(Path.read_bytes, sorted(FOLDER.glob('static/*.*'))))):08x}"
+"""Named by their content, so that a browser need never ask for these files twice."""
 LANGUAGES = ("en", "zh")
 _REAM = 50
 
@@ -74,7 +77,7 @@ def _environment(language: str) -> jinja2.Environment:
         undefined=jinja2.StrictUndefined,
         bytecode_cache=_COMPILED,
     )
-    made.globals.update(_=translate, language=language)
+    made.globals.update(_=translate, language=language, static=STATIC)
     made.filters.update(headline=prompts.title, duration=_duration, amount=_amount, folder=_folder, segment=_segment)
     made.filters.update(reams=_reams, split_at=_split_at, uncoloured=functools.partial(COLOURS.sub, ""))
     return made

@@ -59,7 +59,7 @@ def application(desk: Desk) -> ASGIApp:
         visit = Visit(desk, request)
         return rendering.html(await asyncio.to_thread(visit.render, "problem", {"message": message}), status)
 
-    routes: list[BaseRoute] = [Mount("/static", StaticFiles(directory=rendering.FOLDER / "static"))]
+    routes: list[BaseRoute] = [Mount(rendering.STATIC, StaticFiles(directory=rendering.FOLDER / "static"))]
     for page in PAGES:
         routes += [Route(page.path, _page(desk, page)), Route(f"/api{page.api or page.path}", _data(desk, page))]
     routes += [Route(f"/api{path}", _action(desk, action), methods=["POST"]) for path, action in ACTIONS.items()]

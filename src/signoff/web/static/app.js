@@ -110,12 +110,14 @@ addEventListener("submit", async (event) => {
   const form = event.target;
   event.preventDefault();
   if (!form.dataset.post) return search(form);
+  const before = visits;
   const answer = await send(form, event.submitter);
-  if (answer?.location) return visit(answer.location, "pushState");
-  if (!answer) return;
+  if (answer && !("stored" in form.dataset)) form.reset();
+  if (!answer || before !== visits) return; // Or the person has gone elsewhere meanwhile.
+  if (answer.location) return visit(answer.location, "pushState");
   await visit(location.href);
   // Each form of the settings shows the same file, and one left as it was would undo this save.
-  for (const one of "stored" in form.dataset ? document.forms : [form]) one.reset();
+  for (const one of "stored" in form.dataset ? document.forms : []) one.reset();
   form.dataset.saved = "";
 });
 addEventListener("input", ({ target }) => {
