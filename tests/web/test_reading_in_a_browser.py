@@ -5,7 +5,9 @@ import tomllib
 
 from playwright.sync_api import expect
 from support.app import App
+from support.machine import eventually
 from support.native_logs import assistant, call, result, save, user
+from support.repos import FIX, QUICK_PROJECT
 from support.web_server import WebServer, chat
 
 
@@ -109,3 +111,24 @@ def test_browser_without_the_token_sees_nothing_and_gets_no_cookie(machine, page
 
     expect(page.get_by_text("Nothing needs you")).to_be_visible()
     assert page.context.cookies() == []
+
+
+def test_message_grows_live_and_the_tab_outlasts_the_hub(machine, page):
+    machine.agent([{"say": "Half"}, {"wait": "go"}, {"say": " and whole"}, {"sh": "echo seen"}, FIX])
+    app = App(machine, machine.repo(QUICK_PROJECT))
+    name = app.api("/runs", goal="Fix it")["run"]["id"]
+    eventually(lambda: app.api("/conversations")["conversations"])
+    page.goto(f"{app.base}/conversations/{name}?token={app.token}")
+    expect(page.locator(".assistant .text")).to_have_text("Half")
+    page.locator(".card > summary").click()
+    machine.release("go")
+    expect(page.locator(".assistant .text")).to_have_text("Half and whole")
+    expect(page.locator(".card a.item")).to_have_text(["Fix it", "Half and whole", "echo seen"])
+
+    machine.json("watch", name)
+    machine.signoff("hub", "stop")
+    expect(page.locator(".offline")).to_be_visible()
+    other = page.context.new_page()
+    other.goto(App(machine).url)
+    other.close()
+    expect(page.locator(".offline")).to_be_hidden()

@@ -17,7 +17,7 @@ from signoff.web.shelf import Reading
 
 _LOOK_AGAIN = 2
 """For what changes with no word from a run: machines, files, clocks."""
-_HEARTBEAT = 10
+_HEARTBEAT = 1
 _MOST_TURNS = 30
 """A page that is further behind is drawn again."""
 
