@@ -5,6 +5,7 @@ import os
 import subprocess
 
 import pytest
+from support.machine import eventually
 from support.mcp_client import Client, ToolError
 
 
@@ -63,11 +64,11 @@ def test_a_repository_that_a_check_made_runs_none_of_its_programs(machine, backe
 @pytest.mark.parametrize("backend", ["landlock"], indirect=True)
 def test_in_a_copy_a_check_gets_its_build_and_cannot_pass_by_mending_its_input(machine, backend):
     machine.configure("sandbox", backend=backend)
-    checks = '[checks.build]\ncommand = "mkdir -p dist; cp state dist"\n'
+    checks = '[checks.build]\ncommand = "mkdir -p dist; cp state dist; date +%N > coverage.xml"\n'
     checks += '[checks.test]\ncommand = "sh test.sh"\ndepends = ["build"]\n'
     test = "grep -q mend state && echo fixed > state || grep fixed dist/state\n"
     repo = machine.repo({"signoff.toml": checks, "test.sh": test, "state": "", ".gitignore": "dist\n"})
-    repo.write({"state": "fixed"})
+    repo.write({"state": "fixed", "coverage.xml": "old"})
     with Client(machine, repo) as client:
         assert client.call("task_run", checks=["build"], mode="foreground")["counts"] == {"passed": 1}
         assert client.call("task_run", mode="foreground")["verdict"] == "passed"
@@ -75,3 +76,17 @@ def test_in_a_copy_a_check_gets_its_build_and_cannot_pass_by_mending_its_input(m
         repo.write({"state": "mend"})
         assert client.call("task_run", mode="foreground")["reasons"][0]["code"] == "inputs-rewritten"
     assert (repo.root / "state").read_text() == "mend"
+
+
+@pytest.mark.parametrize("backend", ["bubblewrap"], indirect=True)
+def test_the_stand_ins_of_a_killed_hook_are_gone_with_the_next_event(machine, backend):
+    repo = machine.repo(checking(f"touch {machine.stage}/began; sleep 600"))
+    repo.write({"new": ""})
+    with machine.start("hook", cwd=repo, stdin=subprocess.PIPE) as process:
+        process.stdin.write("{}")
+        process.stdin.close()
+        eventually((machine.stage / "began").exists)
+        process.kill()
+    assert (repo.root / ".mcp.json").is_dir()
+    machine.start("hook", cwd=repo, stdin=subprocess.PIPE).communicate('{"hook_event_name": "UserPromptSubmit"}')
+    assert {path.name for path in repo.root.iterdir()} == {".git", "signoff.toml", "new"}

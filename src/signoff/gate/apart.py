@@ -11,7 +11,7 @@ from signoff.gate.integrity.standard import Overlay
 from signoff.gate.integrity.trials import Trials
 from signoff.gate.planning import Plan
 from signoff.gate.records import Receipt
-from signoff.gate.settling import rewritten
+from signoff.gate.settling import is_report, rewritten
 from signoff.gate.tree import Commit
 
 
@@ -35,4 +35,7 @@ class Apart:
         """The checkout does not show what a check has done to the copy."""
         seen, _ = snapshot.take(self._sites[plan.id].toolchain.repo, self._bench.state, "HEAD")
         edited = [path for path, change in seen.changes.items() if change.old]
+        if reports := list(filter(is_report, edited)):  # Those that an earlier run left in the checkout are no inputs.
+            tracked = self._bench.repo.names("--literal-pathspecs", "ls-files", "-z", "--", *reports)
+            edited = [*{*edited}.difference(reports), *tracked]
         return rewritten(receipt, edited) if edited else receipt

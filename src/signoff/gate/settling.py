@@ -35,6 +35,10 @@ class Start(NamedTuple):
     """There will be no further try."""
 
 
+def is_report(path: str) -> bool:
+    return bool(re.search(_REPORT, path) or (re.search(_OUTPUT, path) and not re.search(_SOURCE, path)))
+
+
 def rewritten(receipt: Receipt, paths: Sequence[str]) -> Receipt:
     cause = f"Its inputs changed while it ran: {listed(sorted(paths))}. If it rewrites them itself, it proves nothing."
     return structs.replace(receipt, outcome="stale", digest=f"{cause}\nWhole log: {receipt.log}")
@@ -77,7 +81,7 @@ class Watch:
         return rewritten(receipt, [path for path, existed in changed.items() if existed or start.last])
 
     def _outputs(self, paths: Sequence[str], starts: Sequence[Start]) -> set[str]:
-        """Those in a folder for output. Source in `src/build`, or beside tracked files, may be someone's new work."""
+        """Source in a folder for output. That in `src/build`, or beside tracked files, may be someone's new work."""
         homes = {task.check.workspace for start in starts for task in start.plan.tasks.values()} | {ROOT}
 
         @cache
@@ -86,13 +90,13 @@ class Watch:
             return direct and not self._bench.repo.run("ls-files", "--", f":(literal){folder}")
 
         folders = {path: path[: found.end() - 1] for path in paths if (found := re.search(_OUTPUT, path))}
-        return {path for path, folder in folders.items() if not re.search(_SOURCE, path) or is_for_output(folder)}
+        return {path for path, folder in folders.items() if re.search(_SOURCE, path) and is_for_output(folder)}
 
     def _is_product(self, path: str, again: bool) -> bool:
         if path in self._first.untracked:
-            return bool(re.search(_REPORT, path))
+            return is_report(path)
         repeated = again and os.path.splitext(path)[1] in self._appeared and not re.search(_SOURCE, path)
-        return repeated or not self._bench.repo.trusted or bool(re.search(_REPORT, path))
+        return repeated or not self._bench.repo.trusted or is_report(path)
 
     def _changed(self, start: Start, now: Task, plan: Plan) -> Iterator[tuple[str, bool]]:
         """The paths that differ from the start, less products, each with whether it was there then."""

@@ -57,6 +57,12 @@ def survey(repo: Repository) -> Guard | None:
     return Guard(frozen, {folder for folder in above if frozen.isdisjoint((folder, *folder.parents))})
 
 
+def tidy(folder: Path) -> None:
+    """After a caller that was killed while its checks ran."""
+    with furnished(folder, ()):
+        pass
+
+
 @contextlib.contextmanager
 def furnished(folder: Path, paths: Collection[Path]) -> Iterator[None]:
     """Makes the absent ones of `paths` meanwhile.

@@ -48,6 +48,10 @@ def handle(event: Event, dialect: Dialect, look: Look | None = None) -> Reply:
     doubts: list[str] = []
     here, before = _locate(Path(event.cwd), doubts), memory.recall(event.session_id)
     look = look if here and os.path.samefile(event.cwd, ".") else None
+    if here and ((folder := vetting.folder_for(here.root)) / "private").exists():
+        from signoff.inside import guarding
+
+        guarding.tidy(folder)
     if event.hook_event_name == STOP:
         watches, reply = _stop(before.watches, here, dialect, look)
         reply = reply._replace(to_user="\n\n".join(filter(None, (reply.to_user, *doubts))))
