@@ -18,9 +18,11 @@ GATE = {"tool": "verification_gate", "server": "signoff_gate", "arguments": {}}
 RUN = {"tool": "task_run", "server": "signoff_gate", "arguments": {"mode": "foreground"}}
 MEND = [{"sh": "echo fixed again > state"}, RUN, GATE, {"say": "Mended."}]
 APPROVED = 'mcp_servers.signoff_gate.tools.task_run.approval_mode="approve"'
+# Codex begins a turn without a server that is still starting, and a scripted model is quicker than that.
+AWAITED = [f"--config=mcp_servers.signoff_gate.{setting}" for setting in ("required=true", "startup_timeout_sec=120")]
 PROMPTS = {
     "claude": ["claude", "--output-format=stream-json", "--verbose", "--allowedTools=Bash,mcp__signoff", "-p"],
-    "codex": ["codex", "exec", "--sandbox=danger-full-access", "-c", APPROVED],
+    "codex": ["codex", "exec", "--sandbox=danger-full-access", "-c", APPROVED, *AWAITED],
     "dsh": ["dsh", "headless"],
 }
 
