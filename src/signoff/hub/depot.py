@@ -10,9 +10,7 @@ import sqlalchemy as sa
 
 from signoff.hub.database import json_text
 from signoff.hub.tables import bundle_parts, bundles
-from signoff.worker.offers import Manifest
-
-Stored = tuple[str, Manifest]
+from signoff.worker.offers import Manifest, Stored
 
 
 class Awaited(NamedTuple):

@@ -190,8 +190,10 @@ def run(life: Life, failed: Callable[[SignoffError], None]) -> None:
         except SignoffError as error:
             failed(error)
             os._exit(2)
-        except Exception:
+        except Exception as error:
             traceback.print_exc()
+            cause = error.orig if isinstance(error, sa.exc.DBAPIError) else error
+            failed(SignoffError(" ".join(repr(cause).split())))  # On one line, since a waiting command shows the last.
             os._exit(1)
         os._exit(0)
 

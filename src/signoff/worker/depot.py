@@ -15,11 +15,9 @@ import msgspec
 from signoff.errors import SignoffError
 from signoff.worker import messages
 from signoff.worker.address import Endpoint
-from signoff.worker.offers import Manifest, Wish
+from signoff.worker.offers import Manifest, Stored, Wish
 
 T = TypeVar("T")
-Stored = tuple[str, Manifest]
-"""A bundle's id, and what is in it."""
 _TIMEOUT, _PAUSE, _PATIENCE = 30, 0.25, 24 * 3600
 
 

@@ -58,6 +58,10 @@ class Manifest(Struct, frozen=True, omit_defaults=True):
     """Why a bundle that was asked for could not be made."""
 
 
+Stored = tuple[str, Manifest]
+"""A bundle's id, and what is in it."""
+
+
 class Wish(Struct, frozen=True):
     """Asks the machine with the run's checkout for the run's start and these commits."""
 

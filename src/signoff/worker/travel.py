@@ -14,8 +14,8 @@ from signoff.copies.store import Origin, Store
 from signoff.errors import SignoffError
 from signoff.git import Repository
 from signoff.worker import bundles
-from signoff.worker.depot import Depot, Stored
-from signoff.worker.offers import Manifest, Trip, Wish
+from signoff.worker.depot import Depot
+from signoff.worker.offers import Manifest, Stored, Trip, Wish
 from signoff.worker.premises import Premises
 from signoff.worker.workshop import Workshop
 
