@@ -1,6 +1,8 @@
 """The `signoff` command. Each subcommand's module is imported only when it is used."""
 
+import contextlib
 import gc
+import os
 import sys
 
 from signoff.errors import SignoffError
@@ -39,6 +41,11 @@ def main() -> None:
     from signoff.cli import group
 
     status = group.run(look)
+    if look:  # To take the interpreter apart would add a tenth to these commands.
+        with contextlib.suppress(OSError):
+            sys.stdout.flush()
+            sys.stderr.flush()
+            os._exit(status or 0)
     gc.freeze()  # Spares the interpreter a last search as it exits.
     sys.exit(status)
 

@@ -1,6 +1,8 @@
 """One call's access to a working tree and to the receipts."""
 
+import os
 from collections.abc import Collection, Sequence
+from subprocess import Popen
 
 from msgspec import structs
 
@@ -13,7 +15,7 @@ from signoff.gate.planning import Plan, Task
 from signoff.gate.records import Receipt
 from signoff.gate.snapshot import Snapshot, take
 from signoff.gate.state import State, folder_for, place
-from signoff.git import Repository
+from signoff.git import Repository, finish
 
 
 class Bench:
@@ -23,16 +25,33 @@ class Bench:
         self.place = place(repo)
         self.look: Look | None = None
         """That of the last snapshot."""
+        self._listing: Popen[bytes] | None = None
 
     def __enter__(self) -> "Bench":
         return self
 
     def __exit__(self, *_: object) -> None:
+        if self._listing:
+            finish(self._listing, ok=range(256))
         self.state.close()
 
     def accepted(self) -> frozenset[str]:
         """Ids of the findings that have been cleared."""
         return frozenset((*self.options.accepted, *ledger.accepted(self.state.folder)))
+
+    def list_ignored(self) -> None:
+        """Sets git to work for `ignored`. What checks then make, they would make in a clean copy too."""
+        query = ("ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory")
+        self._listing = self._listing or self.repo.start(*query)
+
+    def ignored(self) -> list[str]:
+        """The paths that git ignores. A folder ends in a slash."""
+        self.list_ignored()
+        listing, self._listing = self._listing, None
+        assert listing
+        names = os.fsdecode(finish(listing)).split("\0")[:-1]
+        # Empty folders are left out here, since git's own option for that also drops the names of files.
+        return [name for name in names if name[-1] != "/" or any((self.repo.root / name).glob("*"))]
 
     def snapshot(self, look: Look | None = None) -> Snapshot:
         seen, self.look = take(self.repo, self.state, self.options.base, look)

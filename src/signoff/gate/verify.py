@@ -135,6 +135,8 @@ def _complete(bench: Bench, plan: Plan, only: Collection[str] | None = None) -> 
     evidence = bench.evidence(plan)
     if all(result.status == "passed" for result in judging.results(plan, evidence)):
         return plan, evidence
+    if only is None and bench.repo.trusted:
+        bench.list_ignored()
     from signoff.gate.scheduling import Schedule
 
     schedule = Schedule(bench, plan, only)

@@ -28,7 +28,7 @@ def survey(trials: Trials) -> tuple[list[str], list[str]]:
     repo, diff = trials.bench.repo, trials.diff
     if not repo.trusted:  # A run's checks have only a clean copy to begin with.
         return [], []
-    names = repo.names("ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory")
+    names = trials.bench.ignored()
     above = {posixpath.dirname(name.rstrip("/")) + "/" for name in names}
     names = [name for name in names if not (name in above or _INSTALLED.search(name) or _BUILT.search(name))]
     # A folder that ignores itself, as a virtual environment does, is listed by its entries.
