@@ -24,6 +24,8 @@ def assign(run: Run, now: float) -> Run:
         match step.phase:
             case "waiting" if room and approved.issuperset(step.spec.depends_on) and _may_start(run, step):
                 step = step if step.commit != step.base else _on_head(run, step).but(commit=run.head)
+                if step.origin == "goal" and not (step.since or step.words):
+                    step = step.but(words=jobs.Words(prompts.topic(run, step)))
                 return run.with_step(step, phase="work", since=step.since or run.head)
             case "work" | "verify" if step.base != run.head and roles.party(run, step) == "lead":
                 # A lead goes on from what its members have merged.
@@ -183,7 +185,6 @@ def _turn(run: Run, step: Step) -> jobs.Turn:
     note = (
         budget.REPORT if run.tier >= budget.REPORT_ONLY else prompts.HELD_BACK if roles.is_held_back(run, step) else ""
     )
-    is_asked = step.origin == "goal" and not (step.attempts or step.feedback or step.restarts)
     return jobs.Turn(
         conversation=run.conversation(step),
         copy=str(step.seat),
@@ -197,7 +198,7 @@ def _turn(run: Run, step: Step) -> jobs.Turn:
         topic=prompts.topic(run, step),
         role=roles.now(run, step),
         party=party,
-        words=step.words or (jobs.Words(prompts.topic(run, step)) if is_asked else None),
+        words=step.words,
     )
 
 
