@@ -13,6 +13,7 @@ from msgspec import structs
 from signoff import models
 from signoff.agents import catalog
 from signoff.config import user
+from signoff.conversations.events import Notice
 from signoff.hub import leadership, notifying, workflows
 from signoff.hub.credentials import Credentials
 from signoff.hub.depot import Depot
@@ -26,6 +27,8 @@ from signoff.plans import loop, view
 from signoff.plans.inputs import Command, Input, Refused, Resume, Say, Start, Tick
 from signoff.plans.records import PERSON, Run, Spec
 from signoff.worker.messages import Forget, Hello
+
+_WAITING = Notice("Waiting for a machine that is full or out of reach. See: signoff agents")
 
 
 class Hub:
@@ -70,9 +73,12 @@ class Hub:
             run = await asyncio.to_thread(self.runs.advance, key, name, actor, input, time.time(), self.busy.get(name))
             self.busy[name], self.used = run, time.monotonic()
             self.transitions += 1
+            was_waiting = name in self.dispatch.waiting
             self.dispatch.follow(run)
             for observer in self.observers:
                 observer(run)
+            if self.fleet.is_fleet and name in self.dispatch.waiting and not was_waiting:
+                await asyncio.to_thread(self._tell, name, _WAITING)
             if run.settled:
                 del self.busy[name]
                 if run.state == "done" and self.fleet.is_fleet:  # The machine with the checkout has it all now.
@@ -95,7 +101,8 @@ class Hub:
             return shown
         names = tuple(dict.fromkeys(placement.machine for placement in placed.values()))
         elsewhere = None if run.spec.where.home is None else self.dispatch.home(run)
-        return structs.replace(shown, machines=names, machine=elsewhere)
+        moves = tuple(move for move in shown.next if not (elsewhere and move.startswith("signoff apply ")))
+        return structs.replace(shown, machines=names, machine=elsewhere, next=moves)
 
     async def connect(self, line: Line, hello: Hello) -> None:
         if line.own:
@@ -121,6 +128,10 @@ class Hub:
             self._watchers[run].discard(watcher)
             if not self._watchers[run]:
                 del self._watchers[run]
+
+    def _tell(self, run: str, notice: Notice) -> None:
+        with self.journal.writing() as db:
+            self.journal.add_notices(db, run, time.time(), [notice])
 
     async def _remember(self, name: str, spec: Spec, env: Mapping[str, str]) -> None:
         settings = user.load()

@@ -17,7 +17,7 @@ from signoff.hub.tables import placements
 from signoff.plans import scheduling
 from signoff.plans.inputs import Input, Lost
 from signoff.plans.records import Run
-from signoff.plans.scheduling import Need, Nowhere, Placement
+from signoff.plans.scheduling import Machine, Need, Nowhere, Placement
 from signoff.worker import subjects
 from signoff.worker.jobs import Assignment, Cancelled, Fault, Prepare, Settle
 from signoff.worker.messages import Assign, Finished, Forget, Hello, Welcome
@@ -139,8 +139,8 @@ class Dispatch:
             self.waiting.pop(run.id, None)
 
     def _place_one(self, run: Run, assignment: Assignment) -> bool:
-        job, history, machines = assignment.job, self._history[run.id], self._fleet.machines()
-        need = Need(run.spec.where, job, run.spec.agent, run.spec.sandbox != sandbox.NONE)
+        job, history, machines = assignment.job, self._history[run.id], self._machines(run)
+        need = Need(run.spec.where, job, run.spec.agent, run.spec.sandbox != sandbox.NONE, bool(run.branch))
         is_local = scheduling.stays_local(need, machines)
         if assignment.cancelled and not is_local:  # It was never sent, so nothing runs.
             self._hand_in(run.id, assignment.id, Finished(run.id, assignment.id, Cancelled()))
@@ -156,6 +156,13 @@ class Dispatch:
             if not is_local:
                 self._record(self._open[run.id][assignment.id])
         return True
+
+    def _machines(self, run: Run) -> dict[str, Machine]:
+        """A lead that waits for its teammates lends them its slot, or on a full machine they would never start."""
+        machines = self._fleet.machines()
+        for name in {self.holder(run.id, wait.assignment) or "" for wait in run.waits} & machines.keys():
+            machines[name] = structs.replace(machines[name], load=machines[name].load - 1)
+        return machines
 
     def _record(self, placement: Placement) -> None:
         history = self._history[placement.run]

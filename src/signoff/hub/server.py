@@ -61,6 +61,9 @@ class Life:
         self._announce()
         try:
             sockets, public = listeners.bind(self._home, self._listening or setup.Listening())
+            if self._listening:  # With the port that was picked, for the hub that follows if this one is killed.
+                port = sockets[-1].socket.getsockname()[1]
+                setup.set_listening(self._home, structs.replace(self._listening, port=port))
             if self._listening:  # With the port that it got, in case any was asked for.
                 port = sockets[-1].socket.getsockname()[1]
                 setup.set_listening(self._home, structs.replace(self._listening, port=port))

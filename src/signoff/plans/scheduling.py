@@ -73,6 +73,8 @@ class Need(NamedTuple):
     agent: str
     """The run's. A job that calls on none goes where that one works, since the project's tools must be there."""
     sandboxed: bool = True
+    delivered: bool = False
+    """The run has a branch. Only that checkout has all its commits from then on, so no other can stand in."""
 
 
 def stays_local(need: Need, machines: Mapping[str, Machine]) -> bool:
@@ -91,13 +93,13 @@ def choose(need: Need, machines: Mapping[str, Machine], earlier: Sequence[Placem
     where, job = need.where, need.job
     if stays_local(need, machines):
         return _only(where.starter, machines)
+    settles = isinstance(job, jobs.Settle)  # That takes no slot: a run must be able to stop on a full machine.
+    if settles:
+        chosen = _only(home(where, earlier), machines)
+        if where.fixed_home or need.delivered or not isinstance(chosen, Nowhere):
+            return chosen
     if where.private:
         return _with_room(_only(where.fixed_home, machines), machines)
-    if isinstance(job, jobs.Settle):
-        # Delivery takes no slot: a run must be able to stop on a full machine.
-        chosen = _only(home(where, earlier), machines)
-        if where.fixed_home or not isinstance(chosen, Nowhere):
-            return chosen
     agent = subjects.agent(job)
     allowed = [machine for machine in machines.values() if _may_use(need, machine)]
     if agent and not subjects.seat(job) and not any(agent in _agents(where, machine) for machine in allowed):
@@ -111,7 +113,7 @@ def choose(need: Need, machines: Mapping[str, Machine], earlier: Sequence[Placem
     seated = next((p.machine for p in reversed(earlier) if p.seat and p.seat == subjects.seat(job)), None)
     able = [machine for machine in able if machine.name == seated] or able
     visited = {placement.machine for placement in earlier}
-    free = (machine for machine in able if machine.presence == "connected" and _has_room(machine))
+    free = (machine for machine in able if machine.presence == "connected" and (settles or _has_room(machine)))
     ranked = sorted(free, key=lambda m: (not holds(where, m), m.load, m.name not in visited, m.own, m.name))
     return ranked[0].name if ranked else None
 

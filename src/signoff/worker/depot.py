@@ -39,7 +39,8 @@ class Depot:
     def wish(self, wish: Wish) -> Stored:
         """Returns once the machine with the checkout has stored the bundle."""
         while not (stored := self._call("POST", "wish", _stored, msgspec.json.encode(wish))):
-            pass
+            if self.give_up.is_set():
+                raise SignoffError("The job ended while it waited for its commits.")
         return stored
 
     def download(self, bundle: str, file: Path) -> None:

@@ -65,7 +65,7 @@ class Host:
                 shop = self.shops.get(errand.site.run) or self._open(errand.site, errand.env)
                 self.arrive(shop, errand.trip, errand.wish.commits, depot, lambda _: None)
                 travel.send(shop.store, [shop.store.origin.start, *errand.wish.commits], errand.wish.has, depot)
-            except (SignoffError, OSError) as error:
+            except Exception as error:  # Of any kind, since the other machine waits until it is told.
                 depot.upload(Manifest(problem=str(error).encode(errors="replace").decode()[:2000]), None)
         except SignoffError as error:
             logging.warning("Errand %s: %s", errand.id, error)

@@ -148,6 +148,8 @@ class Worker:
     async def _carry_out_away(self, assignment: Assignment, trip: Trip, shop: Workshop, duty: Duty) -> Result:
         """For a run that more than one machine may work on."""
         job, named = assignment.job, subjects.commits(assignment.job)
+        if isinstance(job, Settle) and not named:  # There is nothing to deliver, so no clone is tried again for it.
+            return await self._carry_out(assignment, shop, duty)
         is_new = not (shop.folder / "store").exists()
 
         def tell(text: str) -> None:
