@@ -4,6 +4,7 @@ import contextlib
 import json
 import shlex
 import signal
+import socket
 
 import pytest
 from support.fleet import Lent, api, started
@@ -16,6 +17,7 @@ from websockets.sync.client import connect
 
 from signoff import __version__
 from signoff.worker import messages
+from signoff.worker.address import Endpoint
 
 ASK = {"ask": {"title": "Fetch", "kind": "fetch"}, "then": [FIX]}
 
@@ -75,7 +77,9 @@ def test_worker_of_another_version_is_refused_and_none_speaks_for_another(fleet)
     fleet.serve()
     gpu, other = fleet.worker("gpu", [ASK]), fleet.worker("other")
     started(gpu)
-    run = fleet.hub.json("run", "Fix it", "--on", "gpu", cwd=fleet.hub.repo(QUICK_PROJECT))
+    repo = fleet.hub.repo(QUICK_PROJECT)
+    unrelated = repo.git("commit-tree", "-m", "Of another branch", "HEAD^{tree}")
+    run = fleet.hub.json("run", "Fix it", "--on", "gpu", cwd=repo)
     name, assignment = run["id"], run["requests"][0]["assignment"]
     assert run["steps"][0]["status"] == "blocked"
 
@@ -93,6 +97,9 @@ def test_worker_of_another_version_is_refused_and_none_speaks_for_another(fleet)
         assert json.loads(link.recv()) == {"type": "acknowledge", "through": 3}
     assert api(fleet.hub, f"/link/{assignment}/bundles", token=other.token)[0] == 400
     assert api(fleet.hub, f"/link/{assignment}/bundles", token=gpu.token)[0] == 200
+    wish = {"commits": [unrelated], "has": []}
+    _, granted = eventually(lambda: api(fleet.hub, f"/link/{assignment}/wish", wish, gpu.token)[1])
+    assert granted["commits"] == [repo.git("rev-parse", "HEAD")]
     approval = {"key": "0" * 32, "env": {}, "command": {"type": "approve"}}
     assert api(fleet.hub, f"/api/runs/{name}", approval, gpu.token)[0] == 401
 
@@ -205,3 +212,18 @@ def test_controlling_agent_dispatches_waits_and_cancels_within_the_slots(fleet):
 
     assert (result["verdict"], result["agent_said"], result["branch_is_on"]) == ("passed", ["Mended."], "gpu")
     assert Repo(gpu.root / "shop").git("show", f"{result['branch']}:state") == "fixed"
+
+
+def test_hub_that_was_learnt_under_another_token_is_not_called(fleet):
+    fleet.serve("--tls", "--port", "0")
+    (gpu,) = started(fleet.worker("gpu"))
+    gpu.stop()
+
+    gpu.token, gpu.hubs = "of_the_next_fleet", [f"http://127.0.0.1:{free_port()}"]
+    gpu.start()
+    eventually(lambda: "No link" in gpu.said)
+    with socket.create_server(("127.0.0.1", Endpoint.parse(gpu.hubs[0]).port)) as next_hub:
+        next_hub.settimeout(60)
+        next_hub.accept()[0].close()  # It tries again, where the former hub would have refused it for good.
+
+    assert gpu.process.poll() is None, gpu.said

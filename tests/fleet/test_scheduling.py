@@ -61,6 +61,8 @@ def test_delivery_needs_no_slot_and_moves_only_where_a_clone_can_stand_in():
     earlier, gone = [Placement("r-1", "r", "a", 0, is_home=True)], machine("a", presence="gone")
     assert chosen(BY_URL, SETTLE, machine("a", 2), machine("b"), earlier=earlier) == "a"
     assert chosen(BY_URL, SETTLE, gone, machine("b"), earlier=earlier) == "b"
+    assert chosen(BY_URL, SETTLE, machine("a", 2)) == "a"
+    assert chosen(Where("me", home="a", private=True), SETTLE, machine("a", 2)) == "a"
     assert isinstance(chosen(Where("me", home="a"), SETTLE, gone, machine("b")), Nowhere)
 
 
@@ -119,3 +121,11 @@ def test_workspaces_are_grouped_by_remote_and_found_by_name():
     assert workspaces.named_in("Add a rapid workshop", known) is None
     with pytest.raises(workspaces.Tie):
         workspaces.named_in("Mend the shop", known)
+
+
+def test_one_worker_cannot_send_others_to_clone_another_repository():
+    honest, misled = (Workspace("/shop", REMOTE, f"https://{name}") for name in (REMOTE, "host.test/other/shop"))
+
+    (shared,) = workspaces.group([machine("a", workspaces=(honest,)), machine("b", workspaces=(misled,))])
+
+    assert shared.url == honest.url

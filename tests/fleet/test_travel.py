@@ -81,7 +81,8 @@ def test_holder_comes_first_and_another_clones_once_and_then_fetches(fleet, orig
     first = fleet.hub.json("run", "Fix it", "--repo", url)
     assert (first.code, first["machines"], first["machine"]) == (0, ["z-holder"], "z-holder"), first
     assert held.git("show", f"{first['branch']}:state") == "fixed"
-    assert "z-holder" in fleet.hub.json("apply", first["id"])["error"]
+    assert f"{held.root} on z-holder" in fleet.hub.json("apply", first["id"])["error"]
+    assert [move.split()[1] for move in first["next"]] == ["say"]
 
     assert fleet.hub.json("run", "Fix it", "--repo", url, "--on", "a-empty").code == 0
     (shared,) = fleet.hub.json("workspaces")["workspaces"]
@@ -108,6 +109,8 @@ def test_repository_that_cannot_be_had_fails_closed(fleet, origin):
     gpu = fleet.worker("gpu", [FIX])
     (gpu.root / "clash").mkdir()
     (gpu.root / "link").symlink_to(source.root)
+    (gpu.root / "short.git").symlink_to(source.root)
+    Repo.create(gpu.root / "clash/deep", QUICK_PROJECT)
     started(gpu)
     cases = {
         ("--repo", "ext::sh -c true"): "no repository address",
@@ -116,7 +119,10 @@ def test_repository_that_cannot_be_had_fails_closed(fleet, origin):
         ("--repo", origin.publish(source, "private/secret.git")): "could not read Username",
         ("--repo", origin.publish(source, "team/clash.git")): "exists, and is something else",
         ("--repo", f"file://{gpu.root}/link"): "outside this worker's roots",
+        ("--repo", f"{gpu.root}/short"): "directly under a root",
+        ("--repo", f"{gpu.root}/clash/deep"): "directly under a root",
         ("--workspace", f"gpu:{gpu.root}/link"): "No machine exposes",
+        ("--workspace", origin.url.replace("//", "//me:hunter2@") + "/team/project.git"): "No machine exposes",
         ("--workspace", "project", "--on", "nobody"): "No worker is named",
     }
 
@@ -126,7 +132,7 @@ def test_repository_that_cannot_be_had_fails_closed(fleet, origin):
         run = fleet.hub.finish(process)
         assert (run.code, cases[options] in run.out, "hunter2" in run.out + run.err) == (2, True, False), run
     assert gpu.agent.prompts == []
-    assert sorted(path.name for path in gpu.root.glob("*")) == [".signoff-work", "clash", "link"]
+    assert sorted(path.name for path in gpu.root.glob("*")) == [".signoff-work", "clash", "link", "short.git"]
 
 
 def test_question_goes_to_the_project_in_the_goal_and_a_tie_is_asked_about(fleet):
@@ -153,3 +159,20 @@ def test_question_goes_to_the_project_in_the_goal_and_a_tie_is_asked_about(fleet
     ] == [True] * 2
     assert [path.name for path in notes.iterdir()] == ["fact"]
     assert not (gpu.machine.stage / "checked").exists()
+
+
+def test_follow_up_while_the_machine_with_the_branch_is_gone_is_delivered_there_later(fleet, origin):
+    fleet.serve()
+    url = origin.publish(fleet.hub.repo(QUICK_PROJECT))
+    (gpu,) = started(fleet.worker("gpu", [FIX], [{"write": {"more": ""}}]))
+    name = fleet.hub.json("run", "Fix it", "--repo", url)["id"]
+    fleet.hub.json("token", "revoke", "gpu")
+    gpu.process.wait(60)
+
+    paused = fleet.hub.json("say", name, "More")
+    gpu.token = fleet.hub.json("token", "create", "gpu")["token"]
+    gpu.start().connected(2)
+    run = fleet.hub.json("resume", name)
+
+    assert (paused["status"], paused["machine"], run["status"]) == ("paused", "gpu", "done"), (paused, run)
+    assert "more" in Repo(gpu.root / "project").files(run["branch"])

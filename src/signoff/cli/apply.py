@@ -21,7 +21,9 @@ def apply(name: str, force: bool, version: int | None, as_json: bool) -> int:
     """Bring a run's result into your checkout, as uncommitted changes."""
     run = client.show(name)
     if run.machine:
-        raise SignoffError(f"Run {run.id} did not start in a checkout. Its work is in {run.checkout} on {run.machine}.")
+        held = (w for one in client.catalogue().machines if one.name == run.machine for w in one.offer.workspaces)
+        place = next((workspace.path for workspace in held if workspace.remote == run.checkout), run.checkout)
+        raise SignoffError(f"Run {run.id} did not start in a checkout. Its work is in {place} on {run.machine}.")
     result = run.ref if force else run.delivered
     if version:
         if version > len(run.versions) or run.status == "running":

@@ -15,7 +15,7 @@ from signoff.errors import SignoffError
 from signoff.hub.callers import caller, hub_of, reply
 from signoff.hub.depot import Awaited
 from signoff.plans.records import Run
-from signoff.worker import messages
+from signoff.worker import messages, subjects
 from signoff.worker.jobs import Site
 from signoff.worker.messages import Errand
 from signoff.worker.offers import Manifest, Wish
@@ -64,6 +64,9 @@ async def _wish(request: Request) -> Response:
     """Answers with nothing if the bundle is not there yet; the worker then asks again."""
     hub, run, body = hub_of(request), _run(request), await request.body()
     wish, home = msgspec.json.decode(body, type=Wish), hub.dispatch.home(run)
+    # The checkout's other commits are not the worker's to ask for.
+    jobs = (assignment.job for assignment in run.assignments if assignment.id == request.path_params["ticket"])
+    wish = Wish(tuple(commit for job in jobs for commit in subjects.commits(job) if commit in wish.commits), wish.has)
     if hub.fleet.presence(home) == "gone":
         raise SignoffError(f"Commits of this run are only on {home}, which is unavailable.")
     if not (line := hub.fleet.lines.get(home)):

@@ -45,7 +45,10 @@ def group(machines: Iterable[Machine]) -> list[Shared]:
                 *(found[name].holders if name in found else ()),
                 Holder(machine.name, held.path, machine.presence == "connected"),
             )
-            found[name] = Shared(name, PurePosixPath(name).name, held.remote, held.url, held.git, holders)
+            # Other machines clone this, so one worker must not be able to send them elsewhere.
+            url = held.url if remotes.canonical(held.url) == held.remote else ""
+            url = url or (found[name].url if name in found else "")
+            found[name] = Shared(name, PurePosixPath(name).name, held.remote, url, held.git, holders)
     return sorted(found.values(), key=lambda shared: shared.id)
 
 
@@ -61,7 +64,8 @@ def find(wanted: str, workspaces: Sequence[Shared]) -> tuple[Shared, Holder | No
     if fitting[1:]:
         raise Tie(repr(wanted), fitting)
     if not fitting:
-        raise SignoffError(f"No machine exposes a workspace {wanted!r}. `signoff workspaces` lists those that are.")
+        shown = remotes.without_credentials(wanted) or wanted
+        raise SignoffError(f"No machine exposes a workspace {shown!r}. `signoff workspaces` lists those that are.")
     return fitting[0], None
 
 

@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import hashlib
 import os
 import random
 from collections.abc import Callable, Sequence
@@ -18,6 +19,8 @@ _FIRST_PAUSE, _LONGEST_PAUSE = 0.1, 5
 async def serve(worker: Worker, hubs: Sequence[Endpoint], token: str, folder: Path, say: Callable[[str], None]) -> None:
     """Follows whichever hub is in charge, until one refuses it."""
     learnt, pause = folder / "hubs", _FIRST_PAUSE
+    # What was learnt under another token is of a fleet that this machine has left, and must not be sent this one.
+    heading = hashlib.sha256(token.encode()).hexdigest()[:8]
     complaints: dict[Endpoint, str] = {}
 
     def welcomed(welcome: Welcome) -> None:
@@ -25,7 +28,7 @@ async def serve(worker: Worker, hubs: Sequence[Endpoint], token: str, folder: Pa
         pause = _FIRST_PAUSE
         complaints.clear()
         # A hub's plain URL is its own loopback. Here, that could be any program, and it would be sent the token.
-        learnt.write_text("\n".join(url for url in welcome.hubs if url.startswith("https:")))
+        learnt.write_text("\n".join([heading, *(url for url in welcome.hubs if url.startswith("https:"))]))
         say(f"Connected to {worker.door.endpoint.place}.")
 
     inventory = worker.inventory
@@ -37,7 +40,8 @@ async def serve(worker: Worker, hubs: Sequence[Endpoint], token: str, folder: Pa
     while True:
         others: list[Endpoint] = []
         with contextlib.suppress(FileNotFoundError):
-            others += map(Endpoint.parse, learnt.read_text().split())
+            words = learnt.read_text().split()
+            others += map(Endpoint.parse, words[1:] if words[:1] == [heading] else ())
         for hub in dict.fromkeys([*hubs, *others]):
             try:
                 await link.serve(worker, hub, token, welcomed)

@@ -54,7 +54,10 @@ class Premises:
 
     def _clone(self, url: str, env: Mapping[str, str], cancel: threading.Event) -> Path:
         if source := remotes.local_path(url):
-            self._inside(Path(source))
+            # It must exist, or git would try the name with endings, which may be links to anywhere.
+            real = self._inside(Path(source.rstrip("/").removesuffix("/.git")))
+            if not (real.is_dir() and real.parent in self.roots):  # There, it may also be bare.
+                self.exposed(str(real))
         if not (root := self._plain_root()):
             raise SignoffError("Each root of this worker is a repository, so there is no place for a clone.")
         name = url.rstrip("/").removesuffix("/.git").replace(":", "/").rpartition("/")[2].removesuffix(".git")
