@@ -253,6 +253,11 @@ def test_known_failures_accept_those_tests_and_no_others(project):
     assert repo.verify().verdict == "failed"
 
 
+def test_known_failure_does_not_excuse_what_its_command_then_skipped(project):
+    repo = project(PYTEST_PROJECT | {"signoff.toml": '[checks."python:pytest"]\ncommand = "pytest && false"\n'})
+    assert repo.verify(known_failures=("test_calc.py::test_add",)).verdict == "failed"
+
+
 def test_suite_that_ran_no_test_is_no_pass(project):
     assert codes(project({"test_empty.py": ""}).verify()) == ("pending", "no-tests-ran")
 

@@ -74,7 +74,9 @@ def run(
     tests = Tests(len(found.ids("passed")), len(found.ids("skipped")), found.ids("failed")) if found else None
     outcome, cause = _outcome(check, site, box, ended, found, tail)
     digest = "" if outcome == "passed" else _digest(cause, found, tail, log)
-    partial = bool(ended.cut_short or (found and found.missing))
+    partial = bool(
+        ended.cut_short or (found and (found.missing or (ended.code and runners.is_followed(check.definition))))
+    )
     facts = (snapshot, ended.code, ended.seconds, printable(str(log)), tests, digest, partial)
     return Receipt(outcome, *facts, sandboxed=bool(box.policy))
 

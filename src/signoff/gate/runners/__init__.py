@@ -16,7 +16,7 @@ import msgspec
 from signoff.gate.runners import hooks
 from signoff.gate.runners.results import Case, Results
 
-__all__ = ["Case", "Results", "prepare", "read"]
+__all__ = ["Case", "Results", "is_followed", "prepare", "read"]
 
 
 class Runner(NamedTuple):
@@ -90,6 +90,11 @@ def read(folder: Path, root: Path, cwd: Path, argv: Sequence[str], junit: Sequen
             return None
         runners, missing = [due], f"{due} reported no results"
     return Results(tuple(dict.fromkeys(runners)), _merged(cases, root, cwd), missing)
+
+
+def is_followed(definition: str) -> bool:
+    """Whether a script has more to do after a runner, which it skips when a test fails."""
+    return any(re.search(rf"(?<![\w.-]){runner.command}(?![\w.-])[^\n;]*&&", definition) for runner in RUNNERS)
 
 
 def _named(argv: Sequence[str]) -> str | None:
