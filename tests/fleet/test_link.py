@@ -16,6 +16,7 @@ from websockets.exceptions import ConnectionClosed
 from websockets.sync.client import connect
 
 from signoff import __version__
+from signoff.errors import SignoffError
 from signoff.worker import messages
 from signoff.worker.address import Endpoint
 
@@ -56,7 +57,8 @@ def test_join_line_works_once_as_printed_and_revoking_drops_the_link(fleet):
         401
     ] * 3
     assert "made for the name gpu" in other.signoff(*[w.replace("gpu", "cpu") for w in arguments], env=env).err
-    assert "needs TLS" in other.signoff(*arguments, "--hub", "ws://192.0.2.1:7433", env=env).err
+    with pytest.raises(SignoffError, match="needs TLS"):
+        Endpoint.parse("ws://192.0.2.1:7433")
 
     assert fleet.hub.json("token", "revoke", "gpu").code == 0
     ended = other.finish(worker)
