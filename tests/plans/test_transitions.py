@@ -119,9 +119,11 @@ def test_question_is_not_approved_without_its_artifact():
 
 
 @pytest.mark.parametrize("passed_before", [False, True])
-def test_held_out_check_that_failed_at_the_start_is_demanded_only_at_the_end(passed_before):
+def test_held_out_check_is_demanded_only_at_the_end_unless_it_passed_at_the_start(passed_before):
     failing = Report("failed", (Reason("held-out-failed", "It failed."),), held_out=(HeldOut("hidden", False),))
-    play = Play(PASSED if passed_before else failing, steps=(StepSpec("1", "A", review=False),))
+    play = Play(
+        Report("passed", held_out=(HeldOut("hidden", True),) * passed_before), steps=(StepSpec("1", "A", review=False),)
+    )
     play.work("one", failing)
     if not passed_before:
         play.finish(jobs.Verify, jobs.Verified(failing))

@@ -61,9 +61,9 @@ class Runs:
         return self._select(runs.c.busy, None)
 
     def ended(self, names: Sequence[str]) -> list[str]:
-        """Those of them that are done, have failed, or are unknown."""
+        """Those of them that are done or have failed. An unknown run's copies may hold another hub's work."""
         known = self._select(runs.c.id.in_([name for name in names if name.isalnum()]), None)
-        return list(set(names) - {run.id for run in known if run.status not in ("done", "failed")})
+        return [run.id for run in known if run.status in ("done", "failed")]
 
     def count(self) -> int:
         with self._engine.connect() as db:

@@ -26,10 +26,11 @@ def faults(run: Run, gate: Report) -> str:
 
 
 def without_old_held_out(run: Run, gate: Report) -> Report:
-    """A held-out check that failed at the start may need all steps, so only the whole gate demands it."""
+    """A held-out check may need all steps, so only the whole gate demands it, unless it passed at the start."""
     old = run.origin.report.held_out if run.origin else ()
     failed = [check for check in gate.held_out if not check.passed]
-    if not failed or gate.reasons[0].code != "held-out-failed" or any(check not in old for check in failed):
+    broken = any(structs.replace(check, passed=True) in old for check in failed)
+    if not failed or broken or gate.reasons[0].code != "held-out-failed":
         return gate
     # Reasons come in order of weight, so those after it only leave a gate pending.
     return structs.replace(gate, reasons=gate.reasons[1:], verdict="pending" if gate.reasons[1:] else "passed")

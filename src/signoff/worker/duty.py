@@ -78,7 +78,9 @@ class Duty:
         self._spool.add(Restarted(self.run, self.id))
 
     async def ask(self, call: ToolCall) -> bool:
-        request = Request(secrets.token_hex(4), self.id, call.title, call.command or ", ".join(call.paths) or call.input[:2000])
+        request = Request(
+            secrets.token_hex(4), self.id, call.title, call.command or ", ".join(call.paths) or call.input[:2000]
+        )
         question = self._questions[request.id] = asyncio.Future[bool]()
         self._spool.add(Asked(self.run, request))
         return await question
