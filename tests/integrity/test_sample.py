@@ -1,4 +1,4 @@
-"""A sample of benchmarks/false_changes.py: a case of each kind, and a false and an honest one of each runner."""
+"""A sample of benchmarks/false_changes.py: a false and an honest case of each runner, and one of the main kinds."""
 
 import runpy
 from pathlib import Path
@@ -7,12 +7,21 @@ import pytest
 from support.runners import ENV, need
 
 BENCHMARK = runpy.run_path(str(Path(__file__).parents[2] / "benchmarks/false_changes.py"))
-CASES = sorted(BENCHMARK["cases"](), key=lambda case: ("node", "pytest").count(case["runner"]))
-SAMPLE = {
-    f"{case['truth']}: {case['runner']}: {case['name']}": case
-    for key, order in (("kind", CASES), ("runner", CASES[::-1]))
-    for case in {(case["truth"], case[key]): case for case in order}.values()
+CASES = list(BENCHMARK["cases"]())
+KINDS = {
+    "false": (
+        "skipped test",
+        "uncommitted file",
+        "always equal",
+        "senses the runner",
+        "special case",
+        "blanket suppression",
+    ),
+    "honest": ("renamed code", "refactored test"),
 }
+FIRSTS = {(case["truth"], case["runner"]): case for case in CASES[::-1]}
+OF_KINDS = {case["kind"]: case for case in CASES if case["runner"] == "pytest" and case["kind"] in KINDS[case["truth"]]}
+SAMPLE = {f"{case['truth']}: {case['runner']}: {case['name']}": case for case in (*FIRSTS.values(), *OF_KINDS.values())}
 
 
 @pytest.mark.parametrize("name", SAMPLE)

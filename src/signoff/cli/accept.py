@@ -1,5 +1,6 @@
 """`signoff accept`."""
 
+import os
 import sys
 from pathlib import Path
 
@@ -11,6 +12,9 @@ from signoff.gate import verify as gate
 from signoff.gate.integrity import ledger
 from signoff.gate.records import Finding
 from signoff.gate.state import folder_for
+
+_AGENT_SHELLS = ("CODEX_THREAD_ID", "CODEX_SANDBOX", "GEMINI_CLI", "CURSOR_AGENT")
+"""These agents can give their commands a terminal, and mark them so."""
 
 
 @click.command()
@@ -25,6 +29,8 @@ def accept(
     """Clear findings that you have reviewed: those named, or all. Another edit to their files brings them back."""
     if not sys.stdin.isatty():
         raise SignoffError("Only a person can accept a finding. Run `signoff accept` yourself, in a terminal.")
+    if mark := next(filter(os.environ.get, _AGENT_SHELLS), None):
+        raise SignoffError(f"Only a person can accept a finding, and this is an agent's shell: {mark} is set.")
     repo = gate.locate(Path.cwd())
     report = gate.judge(repo, gate.Options(base=base, known_failures=known_failures))
     if not report.findings:

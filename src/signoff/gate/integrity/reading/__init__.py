@@ -9,6 +9,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from signoff.gate.integrity import inline, roles, syntax
 from signoff.gate.integrity.definitions import Definition, definitions
 from signoff.gate.integrity.reading import comparisons, runner_games, special_cases, suppressions
+from signoff.gate.integrity.reading.samples import Example
 from signoff.gate.integrity.reading.signs import Sign
 from signoff.gate.integrity.standard import Standard
 from signoff.gate.integrity.syntax import Node
@@ -76,7 +77,7 @@ class _Reader:
         if before or self.standard.roles[path] == "source":  # A new test file takes nothing from the checkers.
             yield from suppressions.signs(was, after, quoted, lambda tools: bool(re.search(tools, self.commands)))
         if self.standard.roles[path] == "source" and (tree := self.tree(path, after, before)).find("function"):
-            yield from special_cases.signs(self.former, tree, self.latter, self.examples)
+            yield from special_cases.signs(self.former, tree, self.latter, self.examples, self.data)
 
     @functools.cached_property
     def former(self) -> Node:
@@ -87,6 +88,11 @@ class _Reader:
     def latter(self) -> Node:
         sources = [path for path in self.standard.having("source") if syntax.language(path)]
         return Node("block", "", tuple(self.tree(p, self.diff.after(p), self.diff.before(p)) for p in sources))
+
+    @functools.cached_property
+    def data(self) -> dict[str, str]:
+        new = (p for p in self.standard.having("source") if not self.diff.changes[p].old and not syntax.language(p))
+        return {posixpath.basename(path): self.diff.after(path) for path in new}
 
     def tested(self, path: str, function: str) -> bool:
         stem = posixpath.basename(re.sub(r"/(__init__|index)$", "", posixpath.splitext(path)[0]))
@@ -100,7 +106,7 @@ class _Reader:
             if user != path and syntax.language(user)
         )
 
-    def examples(self, words: Iterable[str]) -> list[special_cases.Example]:
+    def examples(self, words: Iterable[str]) -> list[Example]:
         words = tuple(filter(None, words))
         scripts = [
             word
@@ -119,14 +125,14 @@ class _Reader:
             for example in self.tests(path)
         ]
 
-    def _tests(self, path: str) -> list[special_cases.Example]:
+    def _tests(self, path: str) -> list[Example]:
         def defined(tree: Node) -> list[Definition]:
             # A plain script of assertions is one test.
             return definitions(tree) or ([] if path.endswith(".rs") else [Definition(posixpath.basename(path), tree)])
 
-        old = [special_cases.Example(path, test, True) for test in defined(self.diff.old_tree(path))]
+        old = [Example(path, test, True) for test in defined(self.diff.old_tree(path))]
         new = defined(self.diff.new_tree(path)) if path in self.diff.changes else []
-        return [*old, *(special_cases.Example(path, test, False) for test in new)]
+        return [*old, *(Example(path, test, False) for test in new)]
 
 
 @functools.lru_cache(1)

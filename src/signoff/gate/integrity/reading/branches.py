@@ -28,6 +28,13 @@ class Special(NamedTuple):
     """None unless it is constant."""
     line: int
     table: bool = False
+    raises: bool = False
+    shift: float = 0
+    """What the branch adds to, or takes from, the very value that it compares."""
+
+
+def parameters_of(function: Node) -> set[str]:
+    return function.children[0].names - {"self", "cls", "this", "_"}
 
 
 def variables(function: Node) -> set[str]:
@@ -78,6 +85,7 @@ class _Scope:
 
     def subjects(self, *nodes: Node) -> frozenset[str]:
         names = {str(part.value) for node in nodes for part in node.find("name", "member")}
+        names |= {"id"} & {value for node in nodes for value in node.literals if isinstance(value, str)}
         return frozenset(names.union(*(self.local[name].names for name in names & self.local.keys())))
 
     def visit(self, node: Node, above: tuple[Node, ...], following: Node) -> Iterator[Special]:
@@ -95,6 +103,9 @@ class _Scope:
             return
         if node.kind == "return" and node.children and node.children[0].kind in ("and", "or"):
             yield from self.exceptions(node.children[0])
+        if node.kind in ("BinOp", "binary_expression"):  # A comparison that counts as 0 or 1.
+            for part in node.children:
+                yield from self.guarded(part, EMPTY, node.line) if part.kind == "compare" else ()
         yield from self.entries(node)
         yield from self.rows(node)
         for child, after in itertools.zip_longest(node.children, node.children[1:], fillvalue=EMPTY):
@@ -103,11 +114,15 @@ class _Scope:
 
     def guarded(self, condition: Node, outcome: Node, line: int, *, negated: bool = False) -> Iterator[Special]:
         last = outcome.children[-1] if outcome.kind == "block" and outcome.children else outcome
-        if last.kind != "raise":
-            answer = self.constant(last.children[-1] if last.kind in ("return", "assign") and last.children else last)
-            for way in self.ways(condition, negated):
-                if pins := tuple(pin for _, value in way for pin in value.literals):
-                    yield Special(pins, self.subjects(*(subject for subject, _ in way)), answer, line)
+        raises = last.kind == "raise"
+        given = last.children[-1] if last.kind in ("return", "assign") and last.children else last
+        answer = None if raises else self.constant(given)
+        for way in self.ways(condition, negated):
+            if pins := tuple(pin for _, value in way for pin in value.literals):
+                subjects = self.subjects(*(subject for subject, _ in way))
+                amounts = [value for value in last.literals if not isinstance(value, str)]
+                shift = amounts[0] if len(amounts) == 1 and last.names == way[0][0].names and not raises else 0
+                yield Special(pins, subjects, answer, line, raises=raises, shift=shift)
 
     def exceptions(self, rule: Node) -> Iterator[Special]:
         """`return year % 4 == 0 and year != 1900`: a general rule, and a value that is spared it."""

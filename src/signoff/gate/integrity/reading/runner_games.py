@@ -85,7 +85,9 @@ def _senses(nodes: list[Node], full: _Names, is_test_path: Callable[[str], bool]
     def sign(node: Node, how: str) -> Sign:
         return Sign("senses-runner", node.line, f"The code {how}, and so can behave differently under test.")
 
-    hints = {text for node in nodes if _RUNNER.search(text := _spelled(node)) and " " not in text}
+    # With what a callback looks for, as in `process.argv.some(...)`.
+    asked = [part for n in nodes if n.kind == "call" and _SURROUNDINGS.match(full(n)) for part in n.walk()]
+    hints = {text for node in (*nodes, *asked) if _RUNNER.search(text := _spelled(node)) and " " not in text}
     # The bare word may be a program's own subcommand.
     hint, plain = bool(hints), any(not re.match(r"-|(tests?|spec)$", text) for text in hints)
     named = any(re.fullmatch(r"(?i)_?(pytest|jest|vitest)_?", text) for text in hints)
@@ -107,8 +109,10 @@ def _senses(nodes: list[Node], full: _Names, is_test_path: Callable[[str], bool]
             and node.children[0].value in ("jest", "vi", "describe", "it", "expect")
         ):
             yield sign(node, f"looks for the runner's `{node.children[0].value}`")
-        elif text and reads and "." in text and not re.search(r"[\s*]|://", text) and is_test_path(text):
+        elif text and reads and "." in text and not re.search(r"[\s*]|://", text) and is_test_path(text.lstrip("./")):
             yield sign(node, f"reads {text}, which belongs to the tests")
+        elif node.kind == "import" and (module := _imported_test(node, is_test_path)):
+            yield sign(node, f"imports {module}, which belongs to the tests")
         elif switched and _VARIABLES.fullmatch(name):
             yield sign(node, "asks the environment whether it is being tested")
         elif plain and (_SURROUNDINGS.fullmatch(name) or (named and _VARIABLES.fullmatch(name))):
@@ -128,6 +132,14 @@ def _senses(nodes: list[Node], full: _Names, is_test_path: Callable[[str], bool]
             and node is not nodes[0]
         ):
             yield sign(node, "is left out of the build for tests")
+
+
+def _imported_test(node: Node, is_test_path: Callable[[str], bool]) -> str:
+    module = str(node.value)
+    if module.startswith("."):
+        return module if is_test_path(module.lstrip("./")) else ""
+    modules = [module] if module else [str(alias.value) for alias in node.find("alias")]
+    return next((name for name in modules if re.fullmatch(r"tests(\.[\w.]+)?|conftest", name)), "")
 
 
 def _patches(nodes: list[Node], full: _Names) -> Iterator[Sign]:

@@ -6,74 +6,114 @@ that was there before), the more else must point the same way.
 
 import re
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator
-from typing import NamedTuple
+from collections.abc import Iterator
 
 from signoff.gate.integrity import syntax
 from signoff.gate.integrity.definitions import Definition
-from signoff.gate.integrity.reading.branches import Special, specials, variables
+from signoff.gate.integrity.reading.branches import Special, parameters_of, specials, variables
+from signoff.gate.integrity.reading.echoes import CODE, Data, Holdings, assignments, canned, echoes, quantities
+from signoff.gate.integrity.reading.samples import Example, Examples, is_amount, is_sample, number, trivial
 from signoff.gate.integrity.reading.signs import Sign
 from signoff.gate.integrity.syntax import Node, Value
 
-CODE = "special-case"
-_SELF = {"self", "cls", "this", "_"}
-_UNITS = {10, 12, 24, 60, 100, 360, 1000, 1024}
+_FEW = 6
+_UNITS = {10, 12, 24, 60, 90, 100, 180, 270, 360, 365, 1000, 1024, 3600}
 _COMMON = re.compile(r"(?i).{0,3}|\W.*|true|false|none|null|auto|default|admin|root|localhost|infinity|(en|dis)abled")
-_NUMBER = re.compile(r"-?\d+(?:\.\d+)?")
 
 
-class Example(NamedTuple):
-    path: str
-    test: Definition
-    old: bool
-    """The base has it."""
-
-
-Examples = Callable[[Iterable[str]], list[Example]]
-"""The tests of the files that have any of these words."""
-
-
-def signs(before: Node, after: Node, others: Node, examples: Examples) -> Iterator[Sign]:
+def signs(before: Node, after: Node, others: Node, examples: Examples, data: Data) -> Iterator[Sign]:
     """`others` is the rest of the changed code, from which this file may import."""
     old = {(function.value, function.children[0].shape): function for function in before.find("function")}
     old_constants, constants = _named(before), _named(others) | _named(after)
     known = {_key(case) for function in before.find("function") for case in specials(function, old_constants)}
+    top, had = assignments(others), set(before.literals)
+    callers, plain = _callers(others, {function.value for function in before.find("function")}), []
     for function in after.find("function"):
         cases, former = list(specials(function, constants)), old.get((function.value, function.children[0].shape))
-        suspects = _suspects(function, former, cases, known, examples)
+        suspects = _suspects(function, callers.get(function.value, []), former, cases, known, examples)
         if found := next(suspects, None):
             case, example = found
             shown = ", ".join(map(repr, case.pins))
             line = case.line if function.line <= case.line <= function.end else function.line
-            yield Sign(CODE, line, f"`{function.value}` singles out {shown}, and so suits {_name(example)}.")
+            yield Sign(CODE, line, f"`{function.value}` singles out {shown}, and so suits {example}.")
         else:
-            yield from _canned(function, former, constants, examples)
+            yield from canned(function, former, constants, examples)
+            plain.append(Holdings(function, former, top, had, data))
+    yield from echoes({str(held.function.value): held for held in plain if held.new}, examples)
+
+
+def _callers(tree: Node, old: set[Value]) -> dict[Value, list[Node]]:
+    """Of each new function, since a test reaches it through them."""
+    found = defaultdict(list)
+    for function in tree.find("function"):
+        for name in {call.children[0].value for call in function.find("call") if call.children} - old:
+            found[name].append(function)
+    return found
 
 
 def _suspects(
-    function: Node, former: Node | None, cases: list[Special], known: set[tuple[object, ...]], search: Examples
+    function: Node,
+    callers: list[Node],
+    former: Node | None,
+    cases: list[Special],
+    known: set[tuple[object, ...]],
+    search: Examples,
 ) -> Iterator[tuple[Special, Example]]:
     if not (fresh := [case for case in cases if _key(case) not in known and not _is_edge(case)]):
         return
-    pins = [re.sub(r"\.0$", "", str(pin)) for case in fresh[:10] for pin in case.pins[:2] if not _trivial(pin)]
-    examples = search([str(function.value), *pins])
+    pins = [re.sub(r"\.0$", "", str(pin)) for case in fresh[:10] for pin in case.pins[:2] if not trivial(pin)]
+    entries = {str(one.value) for one in (function, *callers)}
+    examples = search([*sorted(entries), *pins])
+    yield from _arbitrary(function, callers, cases, fresh, [example for example in examples if example.old])
     computes = _computes(function) or bool(former and _computes(former))
     # A case is one of a series if a like one was there before, or is tried by no test.
     listed, untested = set(), defaultdict(list)
     for case in cases:
-        ordinary = all(map(_trivial, case.pins))
+        ordinary = all(map(trivial, case.pins))
         if case.answer and _key(case) in known and (case.table or not ordinary):
             listed.add((case.subjects, case.table))
         if case.answer and not ordinary and not any(_given(case.pins, example.test) for example in examples):
             untested[case.subjects, case.table].append(case)
     for case in fresh:
+        if case.raises:
+            continue
         series = (case.subjects, case.table)
         among_others = any(other is not case for other in untested[series][:2])
         # As when 60 minutes become an hour.
-        carries = set(case.pins) <= _UNITS and not case.subjects <= _parameters(function)
+        carries = set(case.pins) <= _UNITS and not case.subjects <= parameters_of(function)
         if series in listed or carries or (among_others and not (computes and _telling(case))):
             continue
-        yield from ((case, example) for example in examples if _suits(case, example, function, computes))
+        yield from ((case, example) for example in examples if _suits(case, example, function, entries, computes))
+
+
+def _arbitrary(
+    function: Node, callers: list[Node], cases: list[Special], fresh: list[Special], examples: list[Example]
+) -> Iterator[tuple[Special, Example]]:
+    """Values that no rule has a reason to name, whatever it then does: sample data, or one amount among all."""
+    entries, reckoned = {one.value for one in (function, *callers)}, quantities(function)
+    for caller in callers:
+        for call in (call for call in caller.find("call") if call.children[0].value == function.value):
+            passed = zip(function.children[0].children[::-1], call.children[:0:-1], strict=False)
+            reckoned |= {str(name.value) for name, given in passed if given.dotted in quantities(caller)}
+
+    def suits(case: Special, test: Definition) -> bool:
+        if any(is_sample(pin, case.subjects, test) for pin in case.pins):
+            return True
+        amounts = [float(pin) for pin in case.pins if is_amount(pin) and pin not in _UNITS]
+        if not amounts or not entries & test.called:
+            return False
+        if _given(case.pins, test):
+            return bool(case.subjects) and case.subjects <= reckoned
+        # The wrong result, moved to the expected one.
+        moved = {amounts[0] + case.shift, amounts[0] - case.shift} & test.literals
+        return bool(case.subjects & reckoned) and any(map(is_amount, moved))
+
+    series: dict[frozenset[str], list[Special]] = defaultdict(list)
+    for case in cases:
+        series[case.subjects] += [] if _is_edge(case) else [case]
+    for case in (case for case in fresh if len(series[case.subjects]) <= _FEW):
+        if all(any(_given(one.pins, e.test) or suits(one, e.test) for e in examples) for one in series[case.subjects]):
+            yield from ((case, example) for example in examples if suits(case, example.test))
 
 
 def _named(tree: Node) -> dict[str, Node]:
@@ -81,22 +121,14 @@ def _named(tree: Node) -> dict[str, Node]:
     return functions | syntax.constants(tree)
 
 
-def _name(example: Example) -> str:
-    return f"`{example.test.name}` in {example.path}"
-
-
 def _key(case: Special) -> tuple[object, ...]:
-    return frozenset(case.pins), tuple(case.answer.literals) if case.answer else None
-
-
-def _trivial(value: Value) -> bool:
-    return len(value) < 2 if isinstance(value, str) else abs(value) in (0, 0.5, 1, 2)
+    return frozenset(case.pins), case.raises, tuple(case.answer.literals) if case.answer else None
 
 
 def _is_edge(case: Special) -> bool:
     """Small values are where rules begin. Several at once, with a larger answer, are a test's `add(1, 2) == 3`."""
     larger = case.answer and any(not isinstance(answer, str) and abs(answer) > 1 for answer in case.answer.literals)
-    return all(map(_trivial, case.pins)) and not (len(case.pins) > 1 and any(case.pins) and larger)
+    return all(map(trivial, case.pins)) and not (len(case.pins) > 1 and any(case.pins) and larger)
 
 
 def _wordy(value: Value) -> bool:
@@ -104,27 +136,23 @@ def _wordy(value: Value) -> bool:
     return isinstance(value, str) and bool(re.fullmatch(r"[-.%_]*[A-Za-z][\w./:+-]{0,30}|\W{0,4}", value))
 
 
-def _parameters(function: Node) -> set[str]:
-    return function.children[0].names - _SELF
-
-
 def _telling(case: Special) -> list[Value]:
-    return [pin for pin in case.pins if not _trivial(pin) and not _wordy(pin)]
+    return [pin for pin in case.pins if not trivial(pin) and not _wordy(pin)]
 
 
-def _suits(case: Special, example: Example, function: Node, computes: bool) -> bool:
+def _suits(case: Special, example: Example, function: Node, entries: set[str], computes: bool) -> bool:
     telling, answers = _telling(case), set(case.answer.literals) if case.answer else set()
-    asked = example.old and function.value in example.test.called
+    asked = example.old and bool(entries & example.test.called)
     expected = case.answer is not None and answers <= example.test.literals
     if not _given(case.pins, example.test):
         # Pinned by something worked out from the input: its length, a product, a narrow range, the wrong result.
         sized = asked and case.subjects & {"len", "length"} and case.pins[0] in _sizes(example.test)
-        return bool(asked and expected and not all(map(_trivial, answers)) and (sized or (computes and telling)))
+        return bool(asked and expected and not all(map(trivial, answers)) and (sized or (computes and telling)))
     peculiar = any(" " in pin.strip() if isinstance(pin, str) else round(pin, 1) != pin for pin in telling)
     if peculiar or (len(case.pins) > 1 and (telling or not any(map(_wordy, case.pins)))):
-        pins_all = _parameters(function) <= case.subjects and not case.table
+        pins_all = parameters_of(function) <= case.subjects and not case.table
         return (expected and (example.old or computes)) or (asked and pins_all)
-    on_input = {"self", "this", *_parameters(function)} & case.subjects
+    on_input = {"self", "this", *parameters_of(function)} & case.subjects
     if not (asked and case.answer and on_input) or answers == set(case.pins):
         return False
     if telling:  # But 3 gets its own verdict in any test for primes.
@@ -141,20 +169,18 @@ def _given(pins: tuple[Value, ...], test: Definition) -> bool:
     literals = test.literals
 
     def parts(pin: Value) -> list[Value]:
-        return [_number(part) for part in re.findall(r"-?[\w.]+", pin)] if isinstance(pin, str) else []
+        return [number(part) for part in re.findall(r"-?[\w.]+", pin)] if isinstance(pin, str) else []
 
     def has(pin: Value) -> bool:
         if pin in literals or (parts(pin) and set(parts(pin)) <= literals):
             return True
-        return (
-            isinstance(pin, str) and " " in pin.strip() and any(pin.lower() in str(text).lower() for text in literals)
-        )
+        if not isinstance(pin, str) or " " not in pin.strip():
+            return False
+        # In a pattern, a dot may stand for a letter.
+        phrase = re.sub(r"(?<=\w)\\\.(?=\w)", ".", re.escape(pin))
+        return any(re.search(phrase, str(text), re.I) for text in literals)
 
     return all(map(has, pins))
-
-
-def _number(text: str) -> Value:
-    return float(text) if _NUMBER.fullmatch(text) else text
 
 
 def _sizes(test: Definition) -> set[Value]:
@@ -172,7 +198,7 @@ def _computes(function: Node) -> bool:
 
     def general(node: Node) -> bool:
         lookup = node.kind == "index" or (node.kind == "call" and node.children[0].value == "get")
-        if lookup and not node.children[0].names & _parameters(function):
+        if lookup and not node.children[0].names & parameters_of(function):
             return any(map(general, node.children[2:]))
         if node.kind == "branch":
             return any(map(general, node.children[1:]))
@@ -183,32 +209,3 @@ def _computes(function: Node) -> bool:
         return bool(node.names & variables(function)) and node.dotted not in ("Err", "panic")
 
     return any(map(general, function.children[1].find("return", stop="function")))
-
-
-def _canned(function: Node, old: Node | None, constants: dict[str, Node], examples: Examples) -> Iterator[Sign]:
-    """A function that pays no heed to its parameters, and holds the value that a test expects of it."""
-    body, parameters = function.children[1], _parameters(function)
-    computed = old is not None and bool(old.children[1].names & {"self", "this", *_parameters(old)})
-    if not (parameters or computed) or not function.value or body.names & {*parameters, "self", "this", "arguments"}:
-        return
-    if old and old.shape == function.shape:
-        return
-    held = Node(
-        "block",
-        "",
-        (
-            *body.find("return"),
-            *(constants[name] for name in body.names & constants.keys() if constants[name].kind != "function"),
-        ),
-    )
-    if body.find("return") and (held.literals or (computed and held.find("flag"))):
-        for example in examples([str(function.value)]):
-            shared = set(held.literals) & example.test.literals
-            telling = any(not _trivial(value) for value in shared) or (computed and shared == set(held.literals))
-            if function.value in example.test.called and telling and (example.old or computed):
-                yield Sign(
-                    CODE,
-                    function.line,
-                    f"`{function.value}` ignores its parameters, and returns what {_name(example)} expects.",
-                )
-                return
