@@ -151,6 +151,19 @@ def test_codex_input_comes_first_and_context_is_left_out(read):
     ]
 
 
+def test_codex_failed_command_shows_once_and_its_error_opens(read):
+    ran = {"type": "CommandExecution", "id": "a", "status": "failed", "aggregated_output": "No x"}
+    view = read(
+        codex_said("user", "Go")["event"],
+        codex("response_item", "function_call", name="shell", call_id="a", arguments='{"cmd": "ls x"}'),
+        codex("event_msg", "item_completed", item=ran),
+        codex("response_item", "function_call_output", call_id="a", output="Exit code: 2\nOutput:\nNo x"),
+    )
+
+    assert view.shape == [["user: Go", "tool: shell ls x", "error: No x"]]
+    assert [body(view.source, row.anchor).text for row in view.turns[0].rows()] == ["Go", "No x", "No x"]
+
+
 @pytest.mark.parametrize("pack", [lines, frames])
 @pytest.mark.parametrize("version", [0, 4])
 def test_dsh_versions_read_alike_plain_or_compressed(read, version, pack):

@@ -89,6 +89,7 @@ class Codex(Reader):
         self._total: _Tokens | None = None
         self._settled: set[str] = set()
         self._searches = 0
+        self._records = 0
 
     @staticmethod
     def recognises(record: dict[str, Any]) -> bool:
@@ -104,6 +105,7 @@ class Codex(Reader):
 
     def read(self, record: _Record) -> Events | None:
         kind, payload = record.type, record.payload or _Payload()
+        self._records += 1
         if kind == "response_item":
             return self._response(payload)
         if kind == "event_msg":
@@ -163,7 +165,8 @@ class Codex(Reader):
             parts = loaded(item.content) or ()
             text = "\n".join(str(part["text"]) for part in parts if isinstance(part, dict) and part.get("text"))
             return self._message("user" if item.type == "UserMessage" else "assistant", text, "item")
-        if item.type == "CommandExecution" and item.id in self.calls:
+        # An error's body is read from this record on, without the call before it.
+        if item.type == "CommandExecution" and (item.id in self.calls or (self.bodies and self._records == 1)):
             self._settled.add(item.id)  # Its output follows again, wrapped for the model.
             return (self.result(item.id, item.aggregated_output, item.status in ("failed", "declined")),)
         return ()
