@@ -67,7 +67,7 @@ def test_recent_logs_are_found_in_their_usual_folders_and_left_as_they_were(mach
 
 
 def test_tree_markdown_and_bodies_keep_an_agents_text_as_text(machine):
-    hostile = "\x1b]0;owned\x07 <img src=x> [a](http://b)\n# Heading"
+    hostile = "\x1b]0;owned\x07\x9b2J <img src=x> [a](http://b)\n# Heading"
     log = str(save(machine.folder / "log", user("Go"), call("a"), call("b"), result("a"), assistant(hostile), b"torn"))
 
     tree, markdown = machine.signoff("outline", log), machine.signoff("outline", log, "--markdown").out
@@ -78,6 +78,9 @@ def test_tree_markdown_and_bodies_keep_an_agents_text_as_text(machine):
     assert "\\<img src=x\\> \\[a\\](http://b) \\# Heading" in markdown
     assert whole.endswith("\n# Heading\n")
     assert "\x1b" not in tree.out + markdown + whole
+    as_json = machine.json("outline", log)
+    assert "\x9b" not in tree.out + markdown + whole + as_json.out
+    assert "\x9b2J" in as_json["turns"][0]["items"][-1]["preview"]
 
 
 def test_native_log_loads_no_database_or_model_library(machine):

@@ -10,6 +10,8 @@ import msgspec
 json_option = click.option("--json", "as_json", is_flag=True, help="Print one JSON object; progress goes to stderr.")
 _COLOURS = re.compile(r"\x1b\[[0-9;]*m")
 _CONTROLS = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+_C1 = re.compile(rb"\xc2[\x80-\x9f]")
+"""The controls that JSON need not escape, in UTF-8."""
 
 
 def plain(text: str) -> str:
@@ -22,7 +24,7 @@ def line(text: str = "", *, err: bool = False, nl: bool = True, **style: Any) ->
 
 
 def json(content: object) -> None:
-    click.echo(msgspec.json.encode(content))
+    click.echo(_C1.sub(lambda found: b"\\u%04x" % found[0][1], msgspec.json.encode(content)))
 
 
 def is_interactive() -> bool:
