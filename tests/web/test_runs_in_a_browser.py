@@ -23,8 +23,8 @@ def tab(page, name):
 def test_start_allow_reject_and_approve(machine, page):
     repo = machine.repo(QUICK_PROJECT)
     machine.agent([], name="idle")
-    asking = {"ask": {"title": f"Fetch {MARKUP}", "kind": "fetch"}, "then": [FIX]}
-    second = [{"wait": "go"}, {"write": {"<b>note": MARKUP}}]
+    asking = {"ask": {"title": f"Fetch {MARKUP}\u202e", "kind": "fetch"}, "then": [FIX]}
+    second = [{"wait": "go"}, {"write": {"<b>note": f"{MARKUP}\u2067"}}]
     agent = machine.agent([{"sh": "echo $MY_KEY"}, asking, {"say": MARKUP}], second)
     machine.configure("agents.scripted", variables=["MY_KEY"])
     machine.json("status")  # The hub starts in another shell.
@@ -46,7 +46,7 @@ def test_start_allow_reject_and_approve(machine, page):
     expect(page.locator("#needed")).to_have_text("1")
     name = page.url.rpartition("/")[2]
     page.get_by_role("link", name="Inbox").click()
-    expect(page.locator(f"#waiting-{name}")).to_contain_text(f"Fetch {MARKUP}")
+    expect(page.locator(f"#waiting-{name}")).to_contain_text(f"Fetch {MARKUP}<U+202E>")
     button(page, "Allow").click()
 
     page.get_by_label("What must change").fill("Leave a note")
@@ -57,7 +57,7 @@ def test_start_allow_reject_and_approve(machine, page):
     page.locator(f"#run-{name}").click()
     expect(page.locator("#activity")).to_contain_text("Leave a note")
     machine.release("go")
-    expect(tab(page, "Diff").locator(".added")).to_contain_text([MARKUP, "fixed"])
+    expect(tab(page, "Diff").locator(".added")).to_contain_text([f"{MARKUP}<U+2067>", "fixed"])
     button(page, "Approve").click()
     expect(page.locator("#status")).to_have_text("Signed off")
 

@@ -22,6 +22,7 @@ STATIC = f"/static/{zlib.crc32(b''.join(map(Path.read_bytes, sorted(FOLDER.glob(
 """Named by their content, so that a browser need never ask for these files twice."""
 LANGUAGES = ("en", "zh")
 _REAM = 50
+_REORDERING = re.compile("[\u202a-\u202e\u2066-\u2069]")
 
 
 def language(request: Request) -> str:
@@ -80,6 +81,7 @@ def _environment(language: str) -> jinja2.Environment:
     made.globals.update(_=translate, language=language, static=STATIC)
     made.filters.update(headline=prompts.title, duration=_duration, amount=_amount, folder=_folder, segment=_segment)
     made.filters.update(reams=_reams, split_at=_split_at, uncoloured=functools.partial(COLOURS.sub, ""))
+    made.filters.update(in_order=_in_order)
     return made
 
 
@@ -96,6 +98,11 @@ def _amount(number: float) -> str:
 
 def _folder(path: str) -> str:
     return path.rstrip("/").rpartition("/")[2] or path
+
+
+def _in_order(text: str) -> str:
+    """For what a person approves: these characters would make it read otherwise than it runs."""
+    return _REORDERING.sub(lambda found: f"<U+{ord(found[0]):04X}>", text)
 
 
 def _segment(text: str) -> str:
