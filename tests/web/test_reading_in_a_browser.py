@@ -60,7 +60,7 @@ def test_jump_to_the_first_of_2000_turns_share_refresh_follow_and_search(machine
     assert any(-44 < one.bounding_box()["y"] - edge <= 0 for one in titles.all()), "a title sticks"
     page.reload()
     expect(page.locator(".card[open] details[open]")).to_contain_text("b1")
-    assert abs(anchor.bounding_box()["y"] - place) < 2
+    eventually(lambda: abs(anchor.bounding_box()["y"] - place) < 2)  # Bodies above it may still be loading.
 
     page.keyboard.press("End")
     expect(newest).to_contain_text("Just written")
@@ -89,6 +89,8 @@ def test_titles_are_chosen_in_the_settings_and_a_failure_shows_its_cause(machine
         expect(page.get_by_label("config.toml")).to_have_value(file.read_text())
         assert file.read_text().startswith("# Mine\n")
         assert tomllib.loads(file.read_text())["titles"].items() >= {"model": "local", "retries": 0}.items()
+        expect(page.get_by_label("config.toml")).to_be_hidden()
+        page.get_by_text("Show the file").click()
         page.get_by_label("config.toml").fill("[titles]\nmodle = 1")
         page.locator("#file").get_by_role("button", name="Save").click()
         expect(page.locator("#file .fault")).to_contain_text("modle")
