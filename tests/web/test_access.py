@@ -2,14 +2,16 @@
 
 import contextlib
 import json
+import socket
 import subprocess
 import sys
 
+import pytest
 from support.app import App
 from support.fleet import Fleet
 from support.repos import FIX, QUICK_PROJECT, Repo
 
-from signoff.web import routes
+from signoff.web import rendering, routes
 
 
 def test_only_the_token_opens_it_and_only_from_its_own_origin(machine):
@@ -27,12 +29,16 @@ def test_only_the_token_opens_it_and_only_from_its_own_origin(machine):
     assert app.request("/", Host=f"rebound.example:{port}").status == 403
     for origin in (f"http://127.0.0.1:{port + 1}", "null"):
         assert app.request("/api/settings", {"a": 1}, Origin=origin).status == 403
+    assert app.request(f"{rendering.STATIC}/nope", Authorization=None).text == '{"error":"Not Found"}'
     opened = app.request(f"/?token={app.token}", Authorization=None)
     assert (opened.status, opened.getheader("Set-Cookie")) == (200, None)
     assert "default-src 'none'; script-src 'self';" in opened.getheader("Content-Security-Policy")
 
     assert App(machine).url == app.url
     machine.signoff("hub", "stop")
+    machine.json("status")
+    with pytest.raises(OSError, match="in use"):  # An open tab would take whoever listens there for the app.
+        socket.create_server(("127.0.0.1", port))
     again = App(machine)
     assert (again.base, again.token == app.token) == (app.base, False), "links outlast the hub, and tokens do not"
 

@@ -20,7 +20,7 @@ from msgspec import structs
 from signoff import __version__
 from signoff.config import user
 from signoff.errors import SignoffError
-from signoff.hub import api, database, listeners, setup, workflows
+from signoff.hub import api, app_port, database, listeners, setup, workflows
 from signoff.hub.core import Hub
 from signoff.hub.credentials import Credentials
 from signoff.hub.leadership import Leadership
@@ -61,6 +61,7 @@ class Life:
         self._announce()
         try:
             sockets, public = listeners.bind(self._home, self._listening or setup.Listening())
+            app_port.hold(self._home)
             if self._listening:  # With the port that was picked, for the hub that follows if this one is killed.
                 port = sockets[-1].socket.getsockname()[1]
                 setup.set_listening(self._home, structs.replace(self._listening, port=port))

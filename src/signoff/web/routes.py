@@ -54,7 +54,7 @@ Endpoint = Callable[[Request], Awaitable[Response]]
 def application(desk: Desk) -> ASGIApp:
     async def refuse(request: Request, error: Exception) -> Response:
         status, message = (error.status_code, error.detail) if isinstance(error, HTTPException) else (400, str(error))
-        if request.scope["path"].startswith("/api/"):
+        if request.scope["path"].startswith(("/api/", "/static/")):  # The latter needs no token, and a page would.
             return reply({"error": message.encode(errors="replace").decode()}, status)
         visit = Visit(desk, request)
         return rendering.html(await asyncio.to_thread(visit.render, "problem", {"message": message}), status)
