@@ -65,9 +65,6 @@ class Life:
             if self._listening:  # With the port that was picked, for the hub that follows if this one is killed.
                 port = sockets[-1].socket.getsockname()[1]
                 setup.set_listening(self._home, structs.replace(self._listening, port=port))
-            if self._listening:  # With the port that it got, in case any was asked for.
-                port = sockets[-1].socket.getsockname()[1]
-                setup.set_listening(self._home, structs.replace(self._listening, port=port))
             if (engine := await self._connect()) and await self._take_charge(engine, public.url):
                 await self._lead(engine, sockets, public.url)
         finally:
