@@ -66,7 +66,7 @@ def test_watchdog_finishes_a_run_whose_terminal_and_hub_are_killed(machine):
     machine.finish(terminal)
 
 
-@pytest.mark.parametrize("victim", ["scripted_agent.py", "keeper.py"])
+@pytest.mark.parametrize("victim", ["scripted_agent.py", "keeper"])
 def test_killed_agent_resumes_its_conversation(machine, backend, victim):
     machine.configure("sandbox", backend=backend)
     repo = machine.repo(QUICK_PROJECT)

@@ -30,7 +30,7 @@ def test_all_three_tiers_fire_during_turns_and_overshoot_by_one_request(offline,
     assert repo.git("show", f"{run['ref']}:half") == "saved"
     conversation = run["steps"][0]["conversation"]
     assert "no new members" in str(model.requests)
-    assert "now read-only" in offline.events(conversation, "prompt")[1]["text"]
+    assert "now read-only" in str(offline.events(conversation, "prompt")[1])
     assert offline.processes() == []
 
 
