@@ -51,6 +51,13 @@ def test_malformed_tool_call_still_makes_an_event_that_can_be_stored(fields):
         assert msgspec.json.decode(msgspec.json.encode(event), type=ToolCall) == event
 
 
+def test_compaction_is_marked_once_with_its_summary():
+    updates, ended = Updates(lambda fields: {}), {"sessionUpdate": "compaction_update", "status": "completed"}
+    chunk = {"sessionUpdate": "compaction_summary_chunk", "content": {"type": "text", "text": "So far"}}
+    told = [updates.event({"compactionId": "1", **update}) for update in (chunk, ended, ended)]
+    assert [event and event.summary for event in told] == [None, "So far", None]
+
+
 def test_malformed_messages_do_not_break_a_turn(machine):
     machine.agent(
         [

@@ -143,3 +143,13 @@ def test_codex_works_with_nothing_but_a_key(offline):
     assert offline.converse("codex", "landlock", repo)["ending"] == "finished"
     assert model.headers[-1]["Authorization"] == "Bearer sk-dummy"
     assert list(offline.folder.rglob("auth.json")) == []
+
+
+def test_compaction_of_claude_code_is_marked(offline):
+    offline.real("claude", [{"sh": "echo one"}, {"say": "First."}], [{"say": "<summary>So far, one.</summary>"}])
+    repo = offline.repo({"notes": ""})
+    first = offline.converse("claude", "bubblewrap", repo)
+
+    second = offline.converse("claude", "bubblewrap", repo, previous=first["session"], prompt="/compact")
+
+    assert [event["type"] for event in second["events"]].count("compacted") == 1, second

@@ -25,7 +25,7 @@ class Note(msgspec.Struct):
     text: str
 
 
-async def converse(name, backend, read_only=False, model=None, previous=None):
+async def converse(name, backend, read_only=False, model=None, previous=None, prompt="Go."):
     seen = {"events": [], "asked": [], "notes": [], "ending": "finished"}
 
     async def note(arguments):
@@ -45,7 +45,7 @@ async def converse(name, backend, read_only=False, model=None, previous=None):
     session = Session(profile, box, root, toolbox, folder / "stderr.log", read_only=read_only)
     try:
         seen["resumed"] = await session.start(previous, model)
-        reply = await session.prompt("Go.", Listener(seen["events"].append, permit), asyncio.Event(), 100, 100)
+        reply = await session.prompt(prompt, Listener(seen["events"].append, permit), asyncio.Event(), 100, 100)
         seen["message"] = reply.message
     except (AgentFailed, SignoffError) as failure:
         seen |= {"ending": getattr(failure, "kind", "error"), "message": str(failure)}

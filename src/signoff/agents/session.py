@@ -24,6 +24,7 @@ from signoff.errors import SignoffError
 from signoff.sandbox import Sandbox
 
 CANCEL_GRACE = 3
+_ABILITIES: Json = {"session": {"compaction": {}}}
 _LOG_INTERVAL = 0.2  # How late a budget can learn of spend.
 
 
@@ -104,7 +105,7 @@ class Session:
     async def _open_session(self, previous: str | None) -> Json:
         hello = {"name": "signoff", "version": __version__}
         greeting = await self._peer.call(
-            "initialize", protocolVersion=PROTOCOL_VERSION, clientCapabilities={}, clientInfo=hello
+            "initialize", protocolVersion=PROTOCOL_VERSION, clientCapabilities=_ABILITIES, clientInfo=hello
         )
         abilities = greeting.get("agentCapabilities") or {}
         ways = ["session/resume"] if (abilities.get("sessionCapabilities") or {}).get("resume") is not None else []

@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 from msgspec import structs
 
 from signoff.agents.agent import Json
-from signoff.conversations.events import Event, Text, Thought, ToolCall
+from signoff.conversations.events import Compacted, Event, Text, Thought, ToolCall
 from signoff.sandbox import variables
 
 E = TypeVar("E", bound=Event)
@@ -22,6 +22,8 @@ class Updates:
     def __init__(self, mend: Callable[[Json], Json]) -> None:
         self._mend = mend
         self._calls: dict[str, ToolCall] = {}
+        self._summaries: dict[str, str] = {}
+        self._compacted: set[str] = set()
 
     def event(self, update: Json) -> Event | None:
         """None when the update tells nothing new."""
@@ -33,6 +35,18 @@ class Updates:
             case {"sessionUpdate": "tool_call" | "tool_call_update", "toolCallId": str(name)}:
                 known = self._calls.get(clean(name))
                 return call if (call := self.call(update)) != known else None
+            case {
+                "sessionUpdate": "compaction_summary_chunk",
+                "compactionId": str(name),
+                "content": {"text": str(text)},
+            }:
+                self._summaries[name] = self._summaries.get(name, "") + text
+            case {"sessionUpdate": "compaction_update", "compactionId": str(name)} if name not in self._compacted:
+                if "summary" in update:
+                    self._summaries[name] = "".join(_text(block.get("text")) for block in _objects(update["summary"]))
+                if update.get("status") == "completed":
+                    self._compacted.add(name)
+                    return Compacted(clean(self._summaries.pop(name, "")))
         return None
 
     def failed(self, name: str) -> ToolCall | None:
@@ -67,7 +81,7 @@ class Updates:
 
 def masked(event: E, secrets: Mapping[str, str]) -> E:
     """Events are stored, and an agent that runs `env` shows its key."""
-    texts = {field: getattr(event, field, None) for field in ("text", "title", "command", "input", "output")}
+    texts = {field: getattr(event, field, None) for field in ("text", "title", "command", "input", "output", "summary")}
     return structs.replace(
         event, **{field: variables.masked(text, secrets) for field, text in texts.items() if isinstance(text, str)}
     )

@@ -70,6 +70,8 @@ def _mend(fields: Json) -> Json:
     match fields:
         case {"rawInput": {"server": _, "tool": _}}:  # An MCP tool, which it calls "execute".
             return {"kind": "other"}
+        case {"title": "spawnAgent"}:
+            return {"subagent": True}
     return {}
 
 
