@@ -58,7 +58,7 @@ def test_stop_ends_a_deaf_agent_and_its_detached_child_and_keeps_the_work(machin
     agent = machine.agent([{"write": {"half": "done"}}, detach, {"wait": "never", "deaf": True}], [FIX])
     name = machine.json("run", "Fix it", "--detach", cwd=repo)["id"]
     eventually(lambda: agent.saw("waiting"))
-    assert any(process.name() == "sleep" for process in machine.processes())
+    eventually(lambda: any(process.name() == "sleep" for process in machine.processes()))
 
     run = machine.json("stop", name)
 
