@@ -9,6 +9,7 @@ from msgspec import structs
 
 from signoff.config.user import ModelSettings, Settings
 from signoff.errors import SignoffError, installing
+from signoff.text import encodable
 
 if TYPE_CHECKING:
     from pydantic_ai.models import Model
@@ -95,9 +96,7 @@ async def ask(
         raise ModelFailed(f"the answer is empty or cut off ({response.finish_reason})", retryable=False)
     used = response.usage
     cached = used.cache_read_tokens + used.cache_write_tokens
-    return Answer(
-        response.text.encode(errors="replace").decode(), used.input_tokens - cached, used.output_tokens, cached
-    )
+    return Answer(encodable(response.text), used.input_tokens - cached, used.output_tokens, cached)
 
 
 def _effort_field(model: ModelSettings, effort: str | None) -> dict[str, object]:

@@ -3,6 +3,8 @@
 import re
 from typing import Literal
 
+from signoff.text import encodable
+
 Failure = Literal["signed-out", "limit", "crashed", "silent"]
 _AUTHENTICATION_REQUIRED, _QUOTA_EXCEEDED = -32000, -32003
 _LIMIT = re.compile(
@@ -17,7 +19,7 @@ _SIGNED_OUT = re.compile(
 
 class AgentFailed(Exception):
     def __init__(self, kind: Failure, message: str) -> None:
-        super().__init__(message.encode(errors="replace").decode())
+        super().__init__(encodable(message))
         self.kind = kind
 
 

@@ -18,10 +18,10 @@ from signoff.agents.observer import Observer
 from signoff.agents.peer import Peer
 from signoff.agents.profile import Profile
 from signoff.agents.tools import Toolbox
-from signoff.agents.updates import clean
 from signoff.conversations.events import Configured, Event, ToolCall, TurnEnded
 from signoff.errors import SignoffError
 from signoff.sandbox import Sandbox
+from signoff.text import encodable
 
 CANCEL_GRACE = 3
 _ABILITIES: Json = {"session": {"compaction": {}}}
@@ -78,7 +78,7 @@ class Session:
         observer = self._observer
         await observer.begin_turn(listener.event)
         if self._model:
-            listener.event(Configured(clean(self._model)))
+            listener.event(Configured(encodable(self._model)))
         async with self._explaining():
             try:
                 result = await self._turn(text, listener, cancel, silence, limit)
@@ -86,7 +86,7 @@ class Session:
                 await observer.end_turn({}, wait=failure.kind == "crashed" and self._peer.is_alive)
                 logged = observer.logged_failure()
                 raise logged if logged and failure.kind == "crashed" else failure from None
-            reason = clean(str(result.get("stopReason", "end_turn")))
+            reason = encodable(str(result.get("stopReason", "end_turn")))
             metered = await observer.end_turn(result, wait=reason != "cancelled")
             if reason != "cancelled" and (logged := observer.logged_failure()):
                 raise logged

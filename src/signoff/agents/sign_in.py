@@ -5,11 +5,11 @@ import fcntl
 import hashlib
 import json
 import os
-import tempfile
 from collections.abc import Iterator
 from pathlib import Path, PurePath
 from typing import Any
 
+from signoff import atomic
 from signoff.agents import grants
 from signoff.agents.untrusted import Untrusted
 
@@ -47,12 +47,16 @@ class SignInFile:
                 merged = grants.merged(document, _parse(inside), agreed.get("grants", {}))
                 if refreshed := merged != document:
                     outside = json.dumps(merged, indent=2).encode()
-                    _replace(self._real.resolve(), outside)
+                    atomic.write(self._real.resolve(), outside, durable=True)
                 digest = hashlib.sha256(outside).hexdigest()
                 # The copy comes before the ledger: after a kill between them, its old tokens must not look new.
                 if not running or (digest != agreed.get("digest") and not (refreshed and _same(merged, inside))):
                     self._home.write(self._name, outside)
-                _replace(self._ledger, json.dumps({"digest": digest, "grants": grants.fingerprints(merged)}).encode())
+                atomic.write(
+                    self._ledger,
+                    json.dumps({"digest": digest, "grants": grants.fingerprints(merged)}).encode(),
+                    durable=True,
+                )
             self._seen = seen
 
     def _inside(self) -> bytes | None:
@@ -82,11 +86,3 @@ def _parse(content: bytes | None) -> Any:
         return json.loads(content or b"")
     except (ValueError, RecursionError):
         return None
-
-
-def _replace(file: Path, content: bytes) -> None:
-    with tempfile.NamedTemporaryFile(dir=file.parent, prefix=f".{file.name}.", delete=False) as draft:
-        draft.write(content)
-        draft.flush()
-        os.fsync(draft.fileno())
-    os.replace(draft.name, file)

@@ -10,6 +10,7 @@ from msgspec import structs
 from signoff.agents.agent import Json
 from signoff.conversations.events import Compacted, Event, Text, Thought, ToolCall
 from signoff.sandbox import variables
+from signoff.text import encodable
 
 E = TypeVar("E", bound=Event)
 _OUTPUT_LIMIT = 64_000
@@ -29,11 +30,11 @@ class Updates:
         """None when the update tells nothing new."""
         match update:
             case {"sessionUpdate": "agent_message_chunk", "content": {"text": str(text)}}:
-                return Text(clean(text))
+                return Text(encodable(text))
             case {"sessionUpdate": "agent_thought_chunk", "content": {"text": str(text)}}:
-                return Thought(clean(text))
+                return Thought(encodable(text))
             case {"sessionUpdate": "tool_call" | "tool_call_update", "toolCallId": str(name)}:
-                known = self._calls.get(clean(name))
+                known = self._calls.get(encodable(name))
                 return call if (call := self.call(update)) != known else None
             case {
                 "sessionUpdate": "compaction_summary_chunk",
@@ -46,7 +47,7 @@ class Updates:
                     self._summaries[name] = "".join(_text(block.get("text")) for block in _objects(update["summary"]))
                 if update.get("status") == "completed":
                     self._compacted.add(name)
-                    return Compacted(clean(self._summaries.pop(name, "")))
+                    return Compacted(encodable(self._summaries.pop(name, "")))
         return None
 
     def failed(self, name: str) -> ToolCall | None:
@@ -56,7 +57,7 @@ class Updates:
 
     def call(self, fields: Json) -> ToolCall:
         fields = fields | self._mend(fields)
-        name = clean(str(fields.get("toolCallId")))
+        name = encodable(str(fields.get("toolCallId")))
         known = self._calls.get(name) or ToolCall(name)
         given, content = _object(fields.get("rawInput")), _objects(fields.get("content"))
         places = [place.get("path") for place in (*_objects(fields.get("locations")), *content)]
@@ -73,7 +74,7 @@ class Updates:
             paths=tuple(dict.fromkeys([*known.paths, *filter(None, paths)])),
             command=_text(shlex.join(map(str, command)) if isinstance(command, list) else command) or known.command,
             output=output[-_OUTPUT_LIMIT:] or known.output,
-            input=clean(json.dumps(given, ensure_ascii=False))[:_OUTPUT_LIMIT] if given else known.input,
+            input=encodable(json.dumps(given, ensure_ascii=False))[:_OUTPUT_LIMIT] if given else known.input,
             subagent=known.subagent or fields.get("subagent") is True,
         )
         return self._calls[name]
@@ -87,13 +88,8 @@ def masked(event: E, secrets: Mapping[str, str]) -> E:
     )
 
 
-def clean(text: str) -> str:
-    """JSON can carry a lone surrogate, which UTF-8 cannot."""
-    return text.encode(errors="replace").decode()
-
-
 def _text(value: object) -> str:
-    return clean(value) if isinstance(value, str) else ""
+    return encodable(value) if isinstance(value, str) else ""
 
 
 def _object(value: Any) -> Json:

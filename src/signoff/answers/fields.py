@@ -9,6 +9,7 @@ from typing import Any
 import msgspec
 
 from signoff.answers.plan import Iterating, PlanError, StepSpec
+from signoff.text import encodable
 
 _SPELLINGS = {
     "id": "id stepid step 编号 序号 步骤",
@@ -102,7 +103,7 @@ def _text(value: object) -> str:
     if isinstance(value, float) and value.is_integer():
         value = int(value)
     text = value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
-    return text.encode(errors="replace").decode().replace("\0", "").strip()
+    return encodable(text).replace("\0", "").strip()
 
 
 def _word(value: object) -> str:

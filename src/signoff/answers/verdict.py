@@ -10,6 +10,7 @@ import msgspec
 from msgspec import Meta
 
 from signoff.answers import fields
+from signoff.text import encodable
 
 _SIZE_LIMIT = 200_000
 _OPENS = re.compile(r'\{\s*"')
@@ -42,7 +43,7 @@ class Verdict(msgspec.Struct, frozen=True, omit_defaults=True):
 
 def read(answer: str, material: str) -> Verdict | None:
     """The verdict in a reviewer's last message, or None if that is unclear. `material` is what it was shown."""
-    answer = fields.without_thinking(answer[-_SIZE_LIMIT:].encode(errors="replace").decode())
+    answer = fields.without_thinking(encodable(answer[-_SIZE_LIMIT:]))
     shown = _squeezed(material)
     found = [
         (verdict, start, end) for verdict, start, end in _verdicts(answer) if _squeezed(answer[start:end]) not in shown
@@ -70,9 +71,7 @@ def _verdicts(text: str) -> Iterator[tuple[Verdict, int, int]]:
         if opening.start() >= end:  # One inside another object is data, not a verdict.
             with contextlib.suppress(ValueError, RecursionError):
                 value, end = decoder.raw_decode(text, opening.start())
-                given = {
-                    name: str(item).encode(errors="replace").decode() for name, item in fields.keyed(value).items()
-                }
+                given = {name: encodable(str(item)) for name, item in fields.keyed(value).items()}
                 given["result"] = given.get("result", "").strip().lower()
                 yield msgspec.convert(given, Verdict), opening.start(), end
 

@@ -15,6 +15,7 @@ from signoff.conversations.outline import whole_turns
 from signoff.conversations.sources import Source, Version
 from signoff.conversations.turns import Body, Item, Turn
 from signoff.errors import SignoffError
+from signoff.text import encodable
 
 _SCHEMA = """
 CREATE TABLE IF NOT EXISTS conversations (
@@ -64,7 +65,7 @@ class Index:
     def search(self, words: str, limit: int = 30, conversation: str | None = None) -> list[Hit]:
         """Items that have all the words, or words that begin so; messages before calls, and then newest first."""
         terms = [quoted or word for quoted, word in re.findall(r'"([^"]+)"|([^\s"]+)', words.replace("\0", " "))]
-        terms = [term.encode(errors="replace").decode() for term in terms if any(map(str.isalnum, term))]
+        terms = [encodable(term) for term in terms if any(map(str.isalnum, term))]
         if not terms:
             raise SignoffError("There is nothing to search for: give at least one letter or digit.")
         given = {"query": " ".join(f'"{_spaced(term)}"*' for term in terms), "only": conversation, "limit": limit}

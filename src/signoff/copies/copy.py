@@ -8,6 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 from fnmatch import fnmatchcase
 from pathlib import Path
 
+from signoff import atomic
 from signoff.config.home import home
 from signoff.copies.store import Store
 from signoff.git import Repository, hazards, index, staging
@@ -127,9 +128,7 @@ class Copy:
         ]
 
     def _set_head(self, commit: str) -> None:
-        draft = self.git.git_dir / "HEAD.new"
-        draft.write_text(f"{commit}\n")
-        draft.replace(self.git.git_dir / "HEAD")
+        atomic.write(self.git.git_dir / "HEAD", f"{commit}\n".encode())
 
     def _reset(self, commit: str) -> None:
         with hazards.defused(self.git):

@@ -10,6 +10,7 @@ from pathlib import Path
 
 import msgspec
 
+from signoff import atomic
 from signoff.copies.store import Store
 from signoff.errors import SignoffError
 
@@ -59,9 +60,7 @@ def find(store: Store, env: Mapping[str, str], folder: str) -> Interpreter | Non
     if not (program := next(filter(None, candidates), None)):
         return None
     found = msgspec.structs.replace(_probe(program, root, env), own=Path(program).parents[1] in own, folder=folder)
-    draft = record.with_suffix(f".{os.urandom(4).hex()}")  # Copies are prepared side by side.
-    draft.write_text(json.dumps(msgspec.structs.asdict(found)))
-    draft.replace(record)
+    atomic.write(record, json.dumps(msgspec.structs.asdict(found)).encode())
     return found
 
 

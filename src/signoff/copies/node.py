@@ -6,6 +6,7 @@ import re
 from collections.abc import Collection, Mapping
 from pathlib import PurePosixPath
 
+from signoff import atomic
 from signoff.copies.copy import Copy
 from signoff.copies.plan import Plan, changed
 
@@ -44,8 +45,7 @@ def adopt_store(copy: Copy, home: str) -> dict[str, str]:
     record = copy.read(_PNPM_RECORD).decode(errors="replace")
     moved = _STORE.sub(lambda found: found[1] + json.dumps(f"{store}/{found[2]}", ensure_ascii=False), record)
     if moved != record and not (copy.root / "node_modules").is_symlink():
-        (draft := copy.folder / "modules.yaml").write_bytes(os.fsencode(moved))
-        draft.replace(copy.root / _PNPM_RECORD)
+        atomic.write(copy.root / _PNPM_RECORD, os.fsencode(moved))
     settings = {"store_dir": store, "package_import_method": "clone-or-copy"}  # No hard links into the store.
     return {f"{tool}_config_{name}": value for tool in ("npm", "pnpm") for name, value in settings.items()}
 

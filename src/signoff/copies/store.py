@@ -12,6 +12,7 @@ from typing import NamedTuple
 
 import msgspec
 
+from signoff import atomic
 from signoff.config.home import home
 from signoff.copies import configuration
 from signoff.git import Repository, finish, nul_joined, staging, trees
@@ -63,9 +64,8 @@ class Store:
         record = self.folder / "origin.json"
         if not record.exists():
             shutil.rmtree(self.folder, ignore_errors=True)
-            draft = record.with_suffix(".new")
-            draft.write_text(json.dumps(msgspec.structs.asdict(self._capture())))  # `json` keeps names not in UTF-8.
-            draft.replace(record)
+            origin = json.dumps(msgspec.structs.asdict(self._capture()))  # `json` keeps names not in UTF-8.
+            atomic.write(record, origin.encode())
         return _recorded(self.folder)
 
     def commit(self, tree: str, parents: Iterable[str], message: str) -> str:

@@ -6,8 +6,8 @@ import ssl
 from pathlib import Path
 from typing import NamedTuple
 
+from signoff import atomic
 from signoff.errors import SignoffError
-from signoff.hub import setup
 from signoff.hub.setup import Listening
 from signoff.worker import address
 from signoff.worker.address import Endpoint
@@ -61,5 +61,5 @@ def _own_certificate(home: Path) -> Path:
     span = datetime.datetime(2000, 1, 1), datetime.datetime(9999, 12, 31)
     draft = x509.CertificateBuilder(name, name, key.public_key(), x509.random_serial_number(), *span)
     secret = key.private_bytes(pem, serialization.PrivateFormat.PKCS8, serialization.NoEncryption())
-    setup.write_private(file, draft.sign(key, hashes.SHA256()).public_bytes(pem) + secret)
+    atomic.write(file, draft.sign(key, hashes.SHA256()).public_bytes(pem) + secret)
     return file

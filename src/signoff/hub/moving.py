@@ -4,8 +4,9 @@ from pathlib import Path
 
 import sqlalchemy as sa
 
+from signoff import atomic
 from signoff.errors import SignoffError
-from signoff.hub import database, setup, tables
+from signoff.hub import database, tables
 
 _PAGE = 2000
 
@@ -22,5 +23,5 @@ def move(home: Path, target: sa.Engine, url: str) -> dict[str, int]:
                 new.execute(table.insert(), list(map(dict, rows)))
                 counts[table.name] += len(rows)
     source.dispose()
-    setup.write_private(home / "database", url.encode())
+    atomic.write(home / "database", url.encode())
     return counts

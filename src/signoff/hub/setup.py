@@ -9,6 +9,7 @@ from pathlib import Path
 
 import msgspec
 
+from signoff import atomic
 from signoff.sandbox import variables
 
 DATABASE = "SIGNOFF_DATABASE_URL"
@@ -33,7 +34,7 @@ def listening(home: Path) -> Listening | None:
 
 def set_listening(home: Path, wanted: Listening | None) -> None:
     if wanted:
-        write_private(home / "listening", msgspec.json.encode(wanted))
+        atomic.write(home / "listening", msgspec.json.encode(wanted))
     else:
         (home / "listening").unlink(missing_ok=True)
 
@@ -42,7 +43,7 @@ def machine(home: Path) -> str:
     """Unique among hubs that share a database, and the same when the host's name changes."""
     if not (home / "machine").exists():
         host = re.sub(r"[^A-Za-z0-9-]", "", socket.gethostname().partition(".")[0])[:40].lstrip("-") or "hub"
-        write_private(home / "machine", f"{host}-{os.urandom(2).hex()}".encode())
+        atomic.write(home / "machine", f"{host}-{os.urandom(2).hex()}".encode())
     return (home / "machine").read_text().strip()
 
 
@@ -70,10 +71,3 @@ def daemon_environment() -> dict[str, str]:
 
 def digest(url: str | None) -> str:
     return hashlib.sha256(url.encode(errors="replace")).hexdigest()[:16] if url else ""
-
-
-def write_private(file: Path, content: bytes) -> None:
-    draft = file.with_name(f"{file.name}.new")
-    with open(draft, "wb", opener=lambda path, flags: os.open(path, flags, 0o600)) as opened:
-        opened.write(content)
-    draft.replace(file)

@@ -11,6 +11,7 @@ from signoff.conversations.events import Configured, Event, Prompt
 from signoff.conversations.sources import Entry, Listing, Version
 from signoff.conversations.turns import preview
 from signoff.hub.tables import events, runs
+from signoff.text import encodable
 
 _DECODER: msgspec.json.Decoder[Event] = msgspec.json.Decoder(Event)
 _PAGE = 1000
@@ -83,8 +84,6 @@ def starting(engine: sa.Engine, prefix: str) -> list[Transcript]:
     """The conversations whose id begins so. Going by their turns' edges keeps this from reading every event."""
     edges = events.c.run.in_(sa.select(runs.c.id)), events.c.type.in_(("prompt", "turn-ended"))
     query = sa.select(events.c.conversation, events.c.run, sa.func.min(events.c.at), sa.func.max(events.c.at))
-    query = query.where(
-        *edges, events.c.conversation.startswith(prefix.encode(errors="replace").decode(), autoescape=True)
-    )
+    query = query.where(*edges, events.c.conversation.startswith(encodable(prefix), autoescape=True))
     with engine.connect() as db:
         return [Transcript(engine, *row) for row in db.execute(query.group_by(events.c.conversation, events.c.run))]

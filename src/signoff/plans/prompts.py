@@ -137,10 +137,7 @@ def conflicted(paths: Sequence[str]) -> str:
 
 
 def receipt(check: CheckResult) -> str:
-    if not (proof := check.receipt):
-        return f"{check.id}: {check.status}"
-    tests = f"{proof.tests.passed} passed, {len(proof.tests.failed)} failed, " if proof.tests else ""
-    return f"{check.id}: {check.status} ({tests}exit {proof.exit_code}, {proof.seconds:.1f} s)"
+    return f"{check.id}: {check.status}" + (f" ({check.facts})" if check.receipt else "")
 
 
 def listed(names: Sequence[str], most: int | None = _SHOWN) -> str:

@@ -11,6 +11,7 @@ from signoff import git
 from signoff.config.home import home
 from signoff.copies.store import Store
 from signoff.errors import SignoffError
+from signoff.text import encodable
 
 _FILES, _LINES, _FILE_LINES, _COLUMNS = 300, 8000, 2000, 1000
 _HUNK = re.compile(r"@@ -(\d+)(?:,\d+)? \+(\d+)")
@@ -69,7 +70,7 @@ def _read(run: str, checkout: str, old: str, new: str) -> Patch:
         patches[heading] = patches.get(heading, b"") + rest + b"\ndiff\n"
     lines = dict(zip(wanted, map(_numbered, patches.values()), strict=False))
     files = (
-        File(path.encode(errors="replace").decode(), *(None if n == "-" else int(n) for n in counts), lines.get(path))  # type: ignore[call-arg,arg-type]
+        File(encodable(path), *(None if n == "-" else int(n) for n in counts), lines.get(path))  # type: ignore[call-arg,arg-type]
         for *counts, path in rows[:_FILES]
     )
     return Patch(tuple(files), max(0, len(rows) - _FILES))

@@ -16,6 +16,7 @@ from starlette.responses import Response
 
 from signoff.conversations.turns import COLOURS, Turn
 from signoff.plans import prompts
+from signoff.text import encodable
 
 FOLDER = Path(__file__).parent
 STATIC = f"/static/{zlib.crc32(b''.join(map(Path.read_bytes, sorted(FOLDER.glob('static/*.*'))))):08x}"
@@ -32,7 +33,7 @@ def language(request: Request) -> str:
 
 def render(template: str, language: str, values: Mapping[str, Any]) -> str:
     # Logs and file names may hold lone surrogates.
-    return _environment(language).get_template(f"{template}.html").render(values).encode(errors="replace").decode()
+    return encodable(_environment(language).get_template(f"{template}.html").render(values))
 
 
 def html(text: str, status: int = 200) -> Response:

@@ -16,6 +16,7 @@ from starlette.types import ASGIApp
 from signoff.errors import SignoffError
 from signoff.hub.callers import reply
 from signoff.plans.inputs import Refused
+from signoff.text import encodable
 from signoff.web import conversations, lessons, live, orders, places, rendering, runs, settings
 from signoff.web.desk import Desk
 from signoff.web.guard import Guard
@@ -55,7 +56,7 @@ def application(desk: Desk) -> ASGIApp:
     async def refuse(request: Request, error: Exception) -> Response:
         status, message = (error.status_code, error.detail) if isinstance(error, HTTPException) else (400, str(error))
         if request.scope["path"].startswith(("/api/", "/static/")):  # The latter needs no token, and a page would.
-            return reply({"error": message.encode(errors="replace").decode()}, status)
+            return reply({"error": encodable(message)}, status)
         visit = Visit(desk, request)
         return rendering.html(await asyncio.to_thread(visit.render, "problem", {"message": message}), status)
 

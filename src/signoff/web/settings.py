@@ -1,18 +1,14 @@
 """config.toml, as a form and as text. A save is checked first, and replaces the file in one step."""
 
 import hashlib
-import os
-import shutil
-import tempfile
 import threading
-from pathlib import Path
 from typing import Any
 
 import msgspec
 import tomlkit
 from tomlkit.exceptions import TOMLKitError
 
-from signoff import models
+from signoff import atomic, models
 from signoff.agents import catalog
 from signoff.config import toml, user
 from signoff.config.home import home
@@ -62,8 +58,8 @@ def save(desk: Desk, body: Data) -> Data:
         if settings.agent not in (None, catalog.DEMO.name, *catalog.configured(settings)):
             raise SignoffError(f"There is no agent named {settings.agent!r}.")
         if content != before:
-            _write(home() / f"{_NAME}.bak", before)
-            _write((home() / _NAME).resolve(), content)  # It may be a link into the person's dotfiles.
+            atomic.edit(home() / f"{_NAME}.bak", before)
+            atomic.edit((home() / _NAME).resolve(), content)  # It may be a link into the person's dotfiles.
     return show(desk, {})
 
 
@@ -98,16 +94,3 @@ def _content() -> bytes:
 
 def _version(content: bytes) -> str:
     return hashlib.sha256(content).hexdigest()[:16]
-
-
-def _write(file: Path, content: bytes) -> None:
-    with tempfile.TemporaryDirectory(dir=file.parent) as folder:
-        draft = Path(folder, file.name)
-        draft.touch(0o600)
-        with draft.open("wb") as stream:
-            stream.write(content)
-            stream.flush()
-            os.fsync(stream.fileno())
-        if file.exists():
-            shutil.copymode(file, draft)
-        draft.replace(file)

@@ -5,6 +5,7 @@ import asyncio
 from signoff import sandbox
 from signoff.copies.copy import Copy
 from signoff.git import trees
+from signoff.text import encodable
 from signoff.worker import guidance, toolkit
 from signoff.worker.calls import Account
 from signoff.worker.conversation import Conversation, Seat
@@ -41,7 +42,7 @@ def merge(job: Merge, shop: Workshop) -> Merged:
     tree, conflicts = trees.merge(shop.store.git, job.onto, job.commit)
     if tree == shop.store.git.resolve(f"{job.onto}^{{tree}}") and not conflicts:
         return Merged(job.onto)
-    printable = tuple(name.encode(errors="replace").decode() for name in conflicts)
+    printable = tuple(encodable(name) for name in conflicts)
     return Merged(shop.store.commit(tree, [job.onto], job.message), printable)
 
 

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 import msgspec
 from msgspec import structs
 
+from signoff import atomic
 from signoff.agents import catalog
 from signoff.agents.failures import AgentFailed
 from signoff.agents.profile import Profile
@@ -222,6 +223,4 @@ class Conversation:
 
     def _remember(self, memory: _Memory) -> None:
         self._memory = memory
-        draft = self._file.with_suffix(".new")
-        draft.write_bytes(msgspec.json.encode(memory))
-        draft.replace(self._file)
+        atomic.write(self._file, msgspec.json.encode(memory))

@@ -7,6 +7,7 @@ from msgspec import structs
 from signoff.copies.store import Store
 from signoff.errors import SignoffError
 from signoff.git import GitError
+from signoff.text import encodable
 from signoff.worker import pull_request
 from signoff.worker.jobs import FileChange, Settle, Settled
 from signoff.worker.workshop import Workshop
@@ -60,5 +61,5 @@ def _deliver(store: Store, commit: str, wanted: str) -> str:
 
 def _diff(store: Store, commit: str) -> tuple[FileChange, ...]:
     lines = store.git.names("diff-tree", "-r", "-z", "--numstat", store.origin.start, commit)
-    rows = (line.encode(errors="replace").decode().split("\t", 2) for line in lines)
+    rows = (encodable(line).split("\t", 2) for line in lines)
     return tuple(FileChange(path, *(int(n) if n != "-" else None for n in counts)) for *counts, path in rows)

@@ -15,6 +15,7 @@ from signoff.config import user
 from signoff.copies.copy import remove
 from signoff.errors import SignoffError
 from signoff.sandbox import variables
+from signoff.text import encodable
 from signoff.worker import travel, workshop
 from signoff.worker.depot import Depot
 from signoff.worker.jobs import Site
@@ -66,7 +67,7 @@ class Host:
                 self.arrive(shop, errand.trip, errand.wish.commits, depot, lambda _: None)
                 travel.send(shop.store, [shop.store.origin.start, *errand.wish.commits], errand.wish.has, depot)
             except Exception as error:  # Of any kind, since the other machine waits until it is told.
-                depot.upload(Manifest(problem=str(error).encode(errors="replace").decode()[:2000]), None)
+                depot.upload(Manifest(problem=encodable(str(error))[:2000]), None)
         except SignoffError as error:
             logging.warning("Errand %s: %s", errand.id, error)
 

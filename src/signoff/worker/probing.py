@@ -14,6 +14,7 @@ from signoff.agents.tools import Toolbox
 from signoff.config import user
 from signoff.copies.copy import remove
 from signoff.errors import SignoffError
+from signoff.text import encodable
 
 _TIMEOUT = 90
 _QUESTION = "Reply with the word OK, and use no tool."
@@ -36,7 +37,7 @@ async def probe(name: str, home: Path, env: Mapping[str, str], *, sandboxed: boo
     except TimeoutError:
         return f"it did not answer within {_TIMEOUT} s"
     except (SignoffError, OSError) as error:
-        return str(error).encode(errors="replace").decode()
+        return encodable(str(error))
     finally:
         await asyncio.to_thread(remove, folder)
     return None

@@ -13,6 +13,7 @@ from typing import Any
 
 from signoff.conversations.events import Notice
 from signoff.errors import SignoffError
+from signoff.text import encodable
 from signoff.worker import authoring, checking, delivery, judging, planning, subjects, travel
 from signoff.worker.depot import Depot, Door
 from signoff.worker.duty import Duty
@@ -126,7 +127,7 @@ class Worker:
                 else:
                     result = await self._carry_out(assignment, shop, duty)
             except (SignoffError, OSError) as error:
-                result = Fault("setup", f"On {self._name}: " * bool(self._name) + _printable(error))
+                result = Fault("setup", f"On {self._name}: " * bool(self._name) + encodable(str(error)))
             except Exception as error:
                 logging.exception("Assignment %s", assignment.id)
                 log = f"the log of {self._name}" if self._name else self._home / "worker.log"
@@ -197,7 +198,3 @@ class Worker:
                 finally:
                     self._host.shops.pop(shop.site.run, None)
                     self._shells.discard(shop.site.run)
-
-
-def _printable(error: Exception) -> str:
-    return str(error).encode(errors="replace").decode()

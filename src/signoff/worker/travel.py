@@ -9,7 +9,7 @@ from pathlib import Path, PurePath
 
 from msgspec import structs
 
-from signoff import git
+from signoff import atomic, git
 from signoff.copies.store import Origin, Store
 from signoff.errors import SignoffError
 from signoff.git import Repository
@@ -39,12 +39,11 @@ def find_checkout(
     """The repository that the run borrows from here. It is chosen once."""
     record = shop.folder / "checkout"
     if record.exists():
-        path = Path(record.read_text())
+        path = Path(os.fsdecode(record.read_bytes()))
     else:
         path = _choose(shop, trip, premises, tell, cancel)
         shop.folder.mkdir(parents=True, exist_ok=True)
-        record.with_suffix(".new").write_text(str(path))
-        record.with_suffix(".new").replace(record)
+        atomic.write(record, os.fsencode(path))
     if (path / ".git").exists():
         return git.find(path, shop.env)
     # A folder without git gets a git folder elsewhere, so that nothing is added to it.

@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from functools import cached_property
 from pathlib import Path
 
-from signoff import git, lessons, sandbox
+from signoff import atomic, git, lessons, sandbox
 from signoff.config import user
 from signoff.copies import dependencies
 from signoff.copies.copy import Copy, remove
@@ -62,9 +62,7 @@ class Workshop:
 
     def note_position(self, copy: Copy, *commits: str) -> None:
         """The commits by which the hub may refer to the copy's files: the last turn's start, and its result."""
-        draft = copy.folder / "position.new"
-        draft.write_text(" ".join(commits))
-        draft.replace(copy.folder / "position")
+        atomic.write(copy.folder / "position", " ".join(commits).encode())
 
     async def dismiss(self, copy: str | None = None) -> None:
         """Ends the agents that work in one copy, or all."""

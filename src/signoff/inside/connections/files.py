@@ -4,9 +4,7 @@ import codecs
 import contextlib
 import difflib
 import json
-import os
 import re
-import tempfile
 import tomllib
 from collections.abc import Callable, Iterable
 from pathlib import Path
@@ -15,6 +13,7 @@ from typing import Any
 import tomlkit
 import yaml
 
+from signoff import atomic
 from signoff.errors import SignoffError
 from signoff.inside.connections import Change, Table
 
@@ -76,13 +75,8 @@ def apply(changes: Iterable[Change]) -> list[Path]:
         if new is None:
             path.unlink()
             continue
-        (target := path.resolve()).parent.mkdir(parents=True, exist_ok=True)
-        handle, draft = tempfile.mkstemp(dir=target.parent, prefix=f".{target.name}.")
-        with open(handle, "wb") as file:
-            file.write(new)
-        if target.exists():
-            os.chmod(draft, target.stat().st_mode)
-        os.replace(draft, target)
+        path.resolve().parent.mkdir(parents=True, exist_ok=True)
+        atomic.edit(path, new)
     return [change.path for change in due]
 
 
