@@ -2,34 +2,15 @@
 
 import contextlib
 import gc
+import io
 import os
 import sys
 
 from signoff.errors import SignoffError
 
-COMMANDS = {
-    "run": "run",
-    "ask": "ask",
-    "demo": "demo",
-    **dict.fromkeys(("status", "watch"), "follow"),
-    "report": "report",
-    **dict.fromkeys(("say", "approve", "reject", "paste", "replan", "stop", "resume"), "steer"),
-    "lessons": "lessons",
-    "apply": "apply",
-    **dict.fromkeys(("checks", "init"), "checks"),
-    **dict.fromkeys(("verify", "gate"), "gate"),
-    "outline": "outline",
-    "accept": "accept",
-    "mcp": "mcp",
-    "hook": "hook",
-    "connect": "connect",
-    "doctor": "doctor",
-    "ui": "ui",
-    **dict.fromkeys(("serve", "hub"), "hub"),
-    **dict.fromkeys(("token", "worker"), "joining"),
-    **dict.fromkeys(("agents", "workspaces"), "fleet"),
-}
-"""Each command, and the module here that has a function of its name."""
+INTERRUPTED = 130
+COMPLETING = "_SIGNOFF_COMPLETE"
+"""A shell sets it when it asks for completions."""
 _LOOKING = ("gate", "verify", "hook")
 """These need the state of the working tree, which git can gather while Python loads."""
 
@@ -37,17 +18,36 @@ _LOOKING = ("gate", "verify", "hook")
 def main() -> None:
     # Loading makes no garbage worth looking for, nor does a short command.
     gc.set_threshold(100_000)
-    look = _look() if sys.argv[1:] and sys.argv[1] in _LOOKING else None
-    from signoff.cli import group
+    _settle_streams()
+    try:
+        look = _look() if sys.argv[1:] and sys.argv[1] in _LOOKING and sys.platform != "win32" else None
+        from signoff.cli import group
 
-    status = group.run(look)
-    if look:  # To take the interpreter apart would add a tenth to these commands.
-        with contextlib.suppress(OSError):
-            sys.stdout.flush()
-            sys.stderr.flush()
-            os._exit(status or 0)
+        status = group.run(sys.argv[1:], look)
+    except KeyboardInterrupt:
+        look, status = None, INTERRUPTED
+    # To take the interpreter apart would add a tenth to the commands that look, and Python complains of a dead stream.
+    if not _flush() or look:
+        os._exit(status)
     gc.freeze()  # Spares the interpreter a last search as it exits.
     sys.exit(status)
+
+
+def _settle_streams() -> None:
+    """A closed stream becomes an empty one, and text that the terminal's encoding lacks is no error."""
+    for name, mode in (("stdin", "r"), ("stdout", "w"), ("stderr", "w")):
+        if getattr(sys, name) is None:
+            setattr(sys, name, open(os.devnull, mode))  # noqa: SIM115
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="replace")
+
+
+def _flush() -> bool:
+    with contextlib.suppress(OSError, ValueError):
+        sys.stdout.flush()
+        sys.stderr.flush()
+        return True
+    return False
 
 
 def _look() -> object:

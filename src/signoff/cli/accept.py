@@ -6,7 +6,7 @@ from pathlib import Path
 
 import click
 
-from signoff.cli import output
+from signoff.cli import completing, output
 from signoff.errors import SignoffError
 from signoff.gate import verify as gate
 from signoff.gate.integrity import ledger
@@ -18,15 +18,20 @@ _AGENT_SHELLS = ("CODEX_THREAD_ID", "CODEX_SANDBOX", "GEMINI_CLI", "CURSOR_AGENT
 
 
 @click.command()
-@click.argument("names", metavar="[ID|PATH]...", nargs=-1)
+@click.argument("names", metavar="[ID|PATH]...", nargs=-1, shell_complete=completing.files)
 @click.option("--reason", "-m", help="Why the change is right. Asked for if it is left out.")
-@click.option("--base", metavar="REF", help="As given to `signoff verify`.")
+@click.option("--base", metavar="REF", shell_complete=completing.refs, help="As given to `signoff verify`.")
 @click.option("--known-failure", "known_failures", metavar="ID", multiple=True, help="As given to `signoff verify`.")
 @output.json_option
 def accept(
     names: tuple[str, ...], reason: str | None, base: str | None, known_failures: tuple[str, ...], as_json: bool
 ) -> int:
-    """Clear findings that you have reviewed: those named, or all. Another edit to their files brings them back."""
+    """Clear findings that you have reviewed: those named, or all. Another edit to their files brings them back.
+
+    \b
+    signoff accept    # all, and asks for a reason
+    signoff accept tests/test_cart.py -m "Tax is included now"
+    """
     if not sys.stdin.isatty():
         raise SignoffError("Only a person can accept a finding. Run `signoff accept` yourself, in a terminal.")
     if mark := next(filter(os.environ.get, _AGENT_SHELLS), None):

@@ -18,7 +18,12 @@ from signoff.hub import client
 @click.option("--version", type=click.IntRange(1), help="Take this version, not the last.")
 @output.json_option
 def apply(name: str, force: bool, version: int | None, as_json: bool) -> int:
-    """Bring a run's result into your checkout, as uncommitted changes."""
+    """Bring a run's result into your checkout, as uncommitted changes.
+
+    \b
+    signoff apply                 # this repository's latest run
+    signoff apply 3f2a --force    # although it was not signed off
+    """
     run = client.show(name)
     if run.machine:
         held = (w for one in client.catalogue().machines if one.name == run.machine for w in one.offer.workspaces)

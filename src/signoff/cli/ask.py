@@ -7,14 +7,19 @@ from typing import Any
 import click
 
 from signoff.agents import catalog
-from signoff.cli import options, output, progress, run, summary
+from signoff.cli import completing, options, output, progress, run, summary
 from signoff.config import user
 from signoff.worker.calls import Quorum
 
 
 @click.command()
 @click.argument("question")
-@click.option("--agents", metavar="A,B,C", help="Who is asked; by default every installed agent.")
+@click.option(
+    "--agents",
+    metavar="A,B,C",
+    shell_complete=completing.agents,
+    help="Who is asked; by default every installed agent.",
+)
 @click.option("--quorum", type=options.QUORUM, default="all", help="How many must agree, with evidence.")
 @options.budget
 @run.no_sandbox_option

@@ -18,7 +18,12 @@ from signoff.gate import verify as library
 @click.command()
 @with_options()
 def checks(as_json: bool, **options: Any) -> int:
-    """List the checks that are declared, and those that this change requires."""
+    """List the checks that are declared, and those that this change requires.
+
+    \b
+    signoff checks
+    signoff checks --base origin/main --goal all
+    """
     listing = library.checks(library.locate(Path.cwd()), library.Options(**options))
     if as_json:
         told = {"checks": listing.rows(), "diagnostics": listing.diagnostics, "findings": listing.findings}
@@ -40,7 +45,11 @@ def checks(as_json: bool, **options: Any) -> int:
 @click.command()
 @output.json_option
 def init(as_json: bool) -> int:
-    """Write the checks that were found as a commented signoff.toml."""
+    """Write the checks that were found as a commented signoff.toml.
+
+    \b
+    signoff init
+    """
     repo = library.locate(Path.cwd())
     path = repo.root / project.FILE
     if path.exists() or path.is_symlink():

@@ -14,7 +14,12 @@ from signoff.inside.connections import files
 @click.option("--undo", is_flag=True, help="Remove what this command added.")
 @output.json_option
 def connect(agent: str, undo: bool, as_json: bool) -> int:
-    """Give an agent Signoff's tools and its stop hook, in all your projects."""
+    """Give an agent Signoff's tools and its stop hook, in all your projects.
+
+    \b
+    signoff connect claude
+    signoff connect claude --undo
+    """
     connection = connections.connection(agent)
     changed = files.apply(connection.changes(os.environ, None if undo else connections.program()))
     note = "" if undo else connection.note

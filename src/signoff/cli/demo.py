@@ -11,7 +11,11 @@ from signoff.cli import output, progress, run, summary
 @run.no_sandbox_option
 @output.json_option
 def demo(no_sandbox: bool, as_json: bool) -> int:
-    """Play the whole loop on a small project, with a scripted agent."""
+    """Play the whole loop on a small project, with a scripted agent.
+
+    \b
+    signoff demo
+    """
     project = bundled.make_project()
     output.line("The agent and its reviewer are scripted; no model is called. All else is real.", err=True, bold=True)
     output.line(f"The project is in {project}", err=True)

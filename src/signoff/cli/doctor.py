@@ -15,7 +15,12 @@ _COLOURS = {"ok": "green", "problem": "red", "unknown": "yellow", "absent": None
 @click.command()
 @output.json_option
 def doctor(as_json: bool) -> int:
-    """Say what works on this machine: git, the sandbox, each agent. It spends no tokens."""
+    """Say what works on this machine: git, the sandbox, each agent. It spends no tokens.
+
+    \b
+    signoff doctor
+    signoff doctor --json
+    """
     items = asyncio.run(health.examine(user.load(), os.environ))
     healthy = health.is_healthy(items)
     if as_json:

@@ -5,7 +5,7 @@ from typing import Any, TypeVar
 
 import click
 
-from signoff.cli import output
+from signoff.cli import completing, output
 from signoff.hub import client
 from signoff.plans import workspaces as grouping
 from signoff.plans.workspaces import Shared, Tie
@@ -17,7 +17,13 @@ def where_options(command: F) -> F:
     for option in (
         click.option("--repo", metavar="URL", help="Work on this repository; a worker that lacks it clones it."),
         click.option("--workspace", metavar="NAME", help="Work on one of `signoff workspaces`."),
-        click.option("--on", multiple=True, metavar="WORKER", help="A worker, local or auto. Repeat for several."),
+        click.option(
+            "--on",
+            multiple=True,
+            metavar="WORKER",
+            shell_complete=completing.workers,
+            help="A worker, local or auto. Repeat for several.",
+        ),
     ):
         command = option(command)
     return command
@@ -36,7 +42,12 @@ def settle_tie(tie: Tie) -> Shared:
 @click.option("--probe", is_flag=True, help="Have every worker try its agents again, and look for repositories.")
 @output.json_option
 def agents(probe: bool, as_json: bool) -> None:
-    """List the machines, and the agents that start on each."""
+    """List the machines, and the agents that start on each.
+
+    \b
+    signoff agents
+    signoff agents --probe    # after you have signed an agent in
+    """
     rows = client.catalogue("all" if probe else "here").rows()
     if as_json:
         output.json({"machines": rows})
@@ -56,7 +67,11 @@ def agents(probe: bool, as_json: bool) -> None:
 @click.command()
 @output.json_option
 def workspaces(as_json: bool) -> None:
-    """List the repositories that workers expose, each with the machines that have it."""
+    """List the repositories that workers expose, each with the machines that have it.
+
+    \b
+    signoff workspaces
+    """
     found = grouping.group(client.catalogue().machines)
     if as_json:
         output.json({"workspaces": found})

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import click
 
-from signoff.cli import output, progress, summary
+from signoff.cli import completing, output, progress, summary
 from signoff.errors import SignoffError
 from signoff.hub import client
 from signoff.plans import prompts
@@ -22,15 +22,20 @@ def _latest(context: click.Context, _: click.Parameter, name: str | None) -> str
     raise SignoffError("No recent run started in this repository. Name one; `signoff status` lists them.")
 
 
-run_argument = click.argument("name", metavar="[RUN]", required=False, callback=_latest)
+run_argument = click.argument("name", metavar="[RUN]", required=False, callback=_latest, shell_complete=completing.runs)
 """A run's id or its beginning; by default the latest run of this repository."""
 
 
 @click.command()
-@click.argument("name", metavar="[RUN]", required=False)
+@click.argument("name", metavar="[RUN]", required=False, shell_complete=completing.runs)
 @output.json_option
 def status(name: str | None, as_json: bool) -> int:
-    """List the recent runs, or show one."""
+    """List the recent runs, or show one.
+
+    \b
+    signoff status
+    signoff status 3f2a    # a run's id, or its beginning
+    """
     if name is not None:
         return summary.show(client.show(name), as_json)
     runs = client.recent()
@@ -49,5 +54,10 @@ def status(name: str | None, as_json: bool) -> int:
 @run_argument
 @output.json_option
 def watch(name: str, as_json: bool) -> int:
-    """Follow a run until it ends or needs you."""
+    """Follow a run until it ends or needs you.
+
+    \b
+    signoff watch    # this repository's latest run
+    signoff watch 3f2a
+    """
     return summary.show(progress.follow(name, _TAIL), as_json)

@@ -6,7 +6,7 @@ from typing import Any
 
 import click
 
-from signoff.cli import output
+from signoff.cli import completing, output
 from signoff.gate import verify as library
 from signoff.gate.looking import Look
 from signoff.gate.records import CheckResult, Report
@@ -15,9 +15,18 @@ _COLOURS = {"passed": "green", "failed": "red"}
 _LISTED = 20
 _File = click.Path(dir_okay=False, allow_dash=True)
 _CHOOSING = (
-    click.option("--base", metavar="REF", help="Measure the change from where HEAD left REF."),
+    click.option(
+        "--base", metavar="REF", shell_complete=completing.refs, help="Measure the change from where HEAD left REF."
+    ),
     click.option("--goal", type=click.Choice(["verify", "build", "all"]), default="verify", help="Default: verify."),
-    click.option("--check", "checks", metavar="ID", multiple=True, help="Require this check too."),
+    click.option(
+        "--check",
+        "checks",
+        metavar="ID",
+        multiple=True,
+        shell_complete=completing.checks,
+        help="Require this check too.",
+    ),
     click.option("--everything", is_flag=True, help="Require every automatic check, whatever changed."),
     output.json_option,
 )
@@ -45,7 +54,13 @@ def with_options(*options: Callable[[Any], Any]) -> Callable[[Any], Any]:
 @click.option("--jobs", "-j", type=click.IntRange(min=1), help="Checks at once. Default: one for each processor.")
 @click.pass_obj
 def verify(look: Look | None, /, as_json: bool, markdown: str | None, junit: str | None, **options: Any) -> int:
-    """Run the checks that this change needs, then judge it."""
+    """Run the checks that this change needs, then judge it.
+
+    \b
+    signoff verify
+    signoff verify --base origin/main --junit report.xml
+    signoff verify --check package:test:e2e
+    """
     report = library.verify(library.locate(Path.cwd()), library.Options(progress=_progress, **options), look)
     return _show(report, as_json, markdown, junit)
 
@@ -54,7 +69,12 @@ def verify(look: Look | None, /, as_json: bool, markdown: str | None, junit: str
 @with_options(*_JUDGING)
 @click.pass_obj
 def gate(look: Look | None, /, as_json: bool, markdown: str | None, junit: str | None, **options: Any) -> int:
-    """Judge this change by the receipts that there are; runs nothing."""
+    """Judge this change by the receipts that there are; runs nothing.
+
+    \b
+    signoff gate
+    signoff gate --base origin/main --json
+    """
     report = library.judge(library.locate(Path.cwd()), library.Options(**options), look)
     return _show(report, as_json, markdown, junit)
 

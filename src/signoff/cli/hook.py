@@ -22,6 +22,9 @@ def hook(look: Look | None, /, agent: str, as_json: bool) -> int:
     """Send an agent back to work while its changes don't pass. `connect` sets this up.
 
     It reads the agent's event, as JSON, from standard input.
+
+    \b
+    signoff hook --agent codex    # as an agent's settings call it
     """
     if sys.stdin.isatty():
         raise click.UsageError("An agent runs this command. To set that up, run `signoff connect AGENT`.")

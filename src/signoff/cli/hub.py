@@ -30,7 +30,12 @@ _FILE = click.Path(exists=True, dir_okay=False, resolve_path=True)
 def serve(
     host: str, port: int | None, tls: bool, cert: str | None, key: str | None, url: str | None, as_json: bool
 ) -> None:
-    """Run the hub in the foreground. On PostgreSQL, it stands by while another is in charge."""
+    """Run the hub in the foreground. On PostgreSQL, it stands by while another is in charge.
+
+    \b
+    signoff serve
+    signoff serve --host 0.0.0.0    # for workers on other machines
+    """
     from signoff.hub import server
 
     if key and not cert:
@@ -53,14 +58,23 @@ def serve(
 
 
 @click.group()
-def hub() -> None:
-    """The background process that owns the runs."""
+@output.json_option
+def hub(as_json: bool) -> None:
+    """The background process that owns the runs.
+
+    \b
+    signoff hub stop
+    """
 
 
 @hub.command()
 @output.json_option
 def stop(as_json: bool) -> None:
-    """Stop the hub and its agents. Unfinished runs go on when the next command starts it."""
+    """Stop the hub and its agents. Unfinished runs go on when the next command starts it.
+
+    \b
+    signoff hub stop
+    """
     stopped = client.stop()
     output.json({"stopped": stopped}) if as_json else output.line("Stopped." if stopped else "No hub was running.")
 
@@ -69,7 +83,11 @@ def stop(as_json: bool) -> None:
 @click.argument("url", envvar=setup.DATABASE)
 @output.json_option
 def move(url: str, as_json: bool) -> None:
-    """Move this home's data to the empty PostgreSQL database at URL, and use that from now on."""
+    """Move this home's data to the empty PostgreSQL database at URL, and use that from now on.
+
+    \b
+    signoff hub move postgresql://signoff@db/signoff
+    """
     from signoff.hub import database, moving
 
     if (home() / "database").exists() or not (home() / "signoff.db").exists():

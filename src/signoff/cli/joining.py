@@ -8,7 +8,7 @@ from pathlib import Path
 
 import click
 
-from signoff.cli import output
+from signoff.cli import completing, output
 from signoff.config.home import home
 from signoff.errors import SignoffError
 from signoff.hub import client
@@ -23,8 +23,14 @@ _LOOPBACK = (
 
 
 @click.group()
-def token() -> None:
-    """Credentials for workers."""
+@output.json_option
+def token(as_json: bool) -> None:
+    """Credentials for workers.
+
+    \b
+    signoff token create gpu
+    signoff token revoke gpu
+    """
 
 
 @token.command()
@@ -32,7 +38,12 @@ def token() -> None:
 @click.option("--metrics", is_flag=True, help="For Prometheus: it opens /metrics, and nothing else.")
 @output.json_option
 def create(name: str, metrics: bool, as_json: bool) -> None:
-    """Make the token for a machine. It is shown only now."""
+    """Make the token for a machine. It is shown only now.
+
+    \b
+    signoff token create gpu    # prints the command for that machine
+    signoff token create prometheus --metrics
+    """
     made = client.tokens("create", name=name, role="metrics" if metrics else "worker")
     hubs = [word for url in made["hubs"] for word in ("--hub", url)]
     join = None if metrics else f"{TOKEN}={made['token']} signoff worker {shlex.join(hubs)} --name {name} --root ."
@@ -50,7 +61,11 @@ def create(name: str, metrics: bool, as_json: bool) -> None:
 @token.command("list")
 @output.json_option
 def list_(as_json: bool) -> None:
-    """List the names that have a token."""
+    """List the names that have a token.
+
+    \b
+    signoff token list
+    """
     listed = client.tokens("list")
     if as_json:
         output.json(listed)
@@ -63,10 +78,14 @@ def list_(as_json: bool) -> None:
 
 
 @token.command()
-@click.argument("name")
+@click.argument("name", shell_complete=completing.tokens)
 @output.json_option
 def revoke(name: str, as_json: bool) -> None:
-    """End a token and its link. That machine's jobs go to others."""
+    """End a token and its link. That machine's jobs go to others.
+
+    \b
+    signoff token revoke gpu
+    """
     revoked = client.tokens("revoke", name=name)
     output.json(revoked) if as_json else output.line(f"Revoked {name}.")
 
@@ -88,7 +107,11 @@ def worker(
     no_sandbox: bool,
     as_json: bool,
 ) -> None:
-    """Lend this machine to a hub. The token is taken from SIGNOFF_WORKER_TOKEN."""
+    """Lend this machine to a hub. The token is taken from SIGNOFF_WORKER_TOKEN.
+
+    \b
+    signoff worker --hub 'https://hub:7433#sha256=...' --name gpu --root ~/code
+    """
     import asyncio
 
     from signoff import sandbox

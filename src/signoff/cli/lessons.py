@@ -17,7 +17,12 @@ _RUNS_SEARCHED = 500
 @output.json_option
 @click.pass_context
 def lessons(context: click.Context, as_json: bool) -> None:
-    """List what rejections in this repository have taught. Approved lessons enter later prompts."""
+    """List what rejections in this repository have taught. Approved lessons enter later prompts.
+
+    \b
+    signoff lessons
+    signoff lessons approve 9c41d2e0
+    """
     if not context.invoked_subcommand:
         _show(list(_known(git.find(Path.cwd()).root).values()), as_json)
 
@@ -27,7 +32,12 @@ def lessons(context: click.Context, as_json: bool) -> None:
 @click.option("--supersedes", multiple=True, metavar="LESSON", help="An older lesson that this one replaces.")
 @output.json_option
 def approve(name: str, supersedes: tuple[str, ...], as_json: bool) -> None:
-    """Write a lesson into the repository, where you can edit and commit it."""
+    """Write a lesson into the repository, where you can edit and commit it.
+
+    \b
+    signoff lessons approve 9c41d2e0
+    signoff lessons approve 9c41d2e0 --supersedes 57ab03f1
+    """
     _mark({name: "approved", **dict.fromkeys(supersedes, "superseded")}, as_json)
 
 
@@ -35,7 +45,11 @@ def approve(name: str, supersedes: tuple[str, ...], as_json: bool) -> None:
 @click.argument("name", metavar="LESSON")
 @output.json_option
 def supersede(name: str, as_json: bool) -> None:
-    """Keep a lesson out of prompts from now on."""
+    """Keep a lesson out of prompts from now on.
+
+    \b
+    signoff lessons supersede 57ab03f1
+    """
     _mark({name: "superseded"}, as_json)
 
 

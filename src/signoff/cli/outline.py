@@ -6,7 +6,7 @@ from pathlib import Path
 
 import click
 
-from signoff.cli import outline_text, output
+from signoff.cli import completing, outline_text, output
 from signoff.config import user
 from signoff.config.home import home
 from signoff.conversations.logs import Log
@@ -17,7 +17,7 @@ from signoff.hub.conversations import Conversations
 
 
 @click.command()
-@click.argument("name", metavar="[FILE|ID]", required=False)
+@click.argument("name", metavar="[FILE|ID]", required=False, shell_complete=completing.conversations)
 @click.option("--markdown", is_flag=True, help="Print Markdown instead of a tree.")
 @click.option("--expand", is_flag=True, help="Show the calls inside groups.")
 @click.option("--last", type=click.IntRange(1), metavar="N", help="Only the newest N turns, conversations or hits.")
@@ -46,6 +46,11 @@ def outline(
     """Show a conversation by turns; with no argument, list the recent ones.
 
     It reads Signoff's own conversations, and the logs of Claude Code, Codex, DeepSeek Harness and Kimi Code.
+
+    \b
+    signoff outline
+    signoff outline 3f2a --last 5
+    signoff outline --search "rounding bug"
     """
     if as_json + markdown + follow > 1 or follow + (item is not None) + (search is not None) > 1:
         raise click.UsageError("Give one of --json, --markdown and --follow, and one of --item, --search and --follow.")

@@ -5,13 +5,22 @@ import sys
 from typing import Any
 
 import click
-import msgspec
 
-json_option = click.option("--json", "as_json", is_flag=True, help="Print one JSON object; progress goes to stderr.")
 _COLOURS = re.compile(r"\x1b\[[0-9;]*m")
 _CONTROLS = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 _C1 = re.compile(rb"\xc2[\x80-\x9f]")
 """The controls that JSON need not escape, in UTF-8."""
+
+
+def _wants_json(context: click.Context, _: click.Parameter, given: bool) -> bool:
+    """The option counts on either side of a command's name."""
+    context.meta[__name__] = wanted = given or bool(context.meta.get(__name__))
+    return wanted
+
+
+json_option = click.option(
+    "--json", "as_json", is_flag=True, callback=_wants_json, help="Print one JSON object; progress goes to stderr."
+)
 
 
 def plain(text: str) -> str:
@@ -24,6 +33,8 @@ def line(text: str = "", *, err: bool = False, nl: bool = True, **style: Any) ->
 
 
 def json(content: object) -> None:
+    import msgspec  # Help and completion do without it.
+
     click.echo(_C1.sub(lambda found: b"\\u%04x" % found[0][1], msgspec.json.encode(content)))
 
 

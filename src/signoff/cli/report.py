@@ -16,10 +16,21 @@ from signoff.plans.view import RunView
 
 @click.command()
 @run_argument
-@click.option("--format", "form", type=click.Choice(["text", "markdown", "json", "steps", "trace"]), default="text")
+@click.option(
+    "--format",
+    "form",
+    type=click.Choice(["text", "markdown", "json", "steps", "trace"]),
+    default="text",
+    help="Default: text.",
+)
 @output.json_option
 def report(name: str, form: str, as_json: bool) -> int:
-    """Show a run's report with its diff, its steps as a plan file, or who did and decided what."""
+    """Show a run's report with its diff, its steps as a plan file, or who did and decided what.
+
+    \b
+    signoff report    # this repository's latest run
+    signoff report 3f2a --format markdown
+    """
     run = client.show(name)
     if form == "steps":
         click.echo(planning.as_text(run.draft or _steps(run)))

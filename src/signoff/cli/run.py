@@ -9,7 +9,7 @@ from typing import Any
 import click
 
 from signoff.agents import catalog
-from signoff.cli import fleet, options, output, planning, progress, summary
+from signoff.cli import completing, fleet, options, output, planning, progress, summary
 from signoff.config import user
 from signoff.errors import SignoffError
 from signoff.hub import client, starting
@@ -21,16 +21,31 @@ no_sandbox_option = click.option("--no-sandbox", is_flag=True, help="Give the ag
 
 @click.command()
 @click.argument("goal")
-@click.option("--agent", help="codex, claude, kimi, dsh, opencode, gemini, or a name from config.toml.")
+@click.option(
+    "--agent",
+    shell_complete=completing.agents,
+    help="codex, claude, kimi, dsh, opencode, gemini, or a name from config.toml.",
+)
 @click.option("--model", help="The agent's model.")
-@click.option("--plan", metavar="auto|FILE", help="Have a planner write the steps, or take them from a file or -.")
-@click.option("--planner", help="An agent or a model; by default the agent.")
+@click.option(
+    "--plan",
+    metavar="auto|FILE",
+    shell_complete=completing.files,
+    help="Have a planner write the steps, or take them from a file or -.",
+)
+@click.option("--planner", shell_complete=completing.advisers, help="An agent or a model; by default the agent.")
 @click.option("--confirm-plan/--no-confirm-plan", default=None, help="Wait for you first; the default at a terminal.")
 @click.option(
-    "--reviewer", "reviewers", multiple=True, help="An agent, a model, paste, human or none. Repeat for fallbacks."
+    "--reviewer",
+    "reviewers",
+    multiple=True,
+    shell_complete=completing.reviewers,
+    help="An agent, a model, paste, human or none. Repeat for fallbacks.",
 )
 @click.option("--quorum", type=options.QUORUM, default=1, help="How many independent reviewers must approve.")
-@click.option("--role", help="The agent's rights: builder, fixer, scout, or a role card.")
+@click.option(
+    "--role", shell_complete=completing.roles, help="The agent's rights: builder, fixer, scout, or a role card."
+)
 @click.option("--team", is_flag=True, help="Let the agent lead teammates.")
 @click.option("--team-quorum", type=options.QUORUM, default="all", help="How many teammates' reports make a quorum.")
 @click.option("--scouts-first", is_flag=True, help="In a team, nobody writes until the scouts' quorum is met.")

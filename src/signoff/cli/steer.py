@@ -6,7 +6,7 @@ from typing import BinaryIO
 
 import click
 
-from signoff.cli import options, output, planning, progress, summary
+from signoff.cli import completing, options, output, planning, progress, summary
 from signoff.cli.follow import run_argument
 from signoff.config import user
 from signoff.errors import SignoffError
@@ -15,24 +15,30 @@ from signoff.plans import inputs
 from signoff.plans.records import Budget
 
 detach_option = click.option("--detach", is_flag=True, help="Return at once, instead of following the run.")
-step_option = click.option("--step", "steps", multiple=True, metavar="ID", help="Only this step. Repeatable.")
+step_option = click.option(
+    "--step", "steps", multiple=True, metavar="ID", shell_complete=completing.steps, help="Only this step. Repeatable."
+)
 request_option = click.option("--request", metavar="ID", help="Which permission request; by default the oldest.")
 
 
 @click.command()
-@click.argument("name", metavar="RUN")
+@click.argument("name", metavar="RUN", shell_complete=completing.runs)
 @click.argument("text")
 @step_option
 @detach_option
 @output.json_option
 def say(name: str, text: str, steps: tuple[str, ...], detach: bool, as_json: bool) -> int:
-    """Steer a live run, or follow up on a finished one."""
+    """Steer a live run, or follow up on a finished one.
+
+    \b
+    signoff say 3f2a "use Decimal, not float"
+    """
     return _send(name, inputs.Say(text, steps), detach, as_json)
 
 
 @click.command()
 @run_argument
-@click.argument("named", metavar="[STEP]...", nargs=-1)
+@click.argument("named", metavar="[STEP]...", nargs=-1, shell_complete=completing.steps)
 @step_option
 @request_option
 @click.option("--choice", help="Which of the step's alternatives you choose.")
@@ -49,7 +55,12 @@ def approve(
     detach: bool,
     as_json: bool,
 ) -> int:
-    """Allow what the agent asks, or approve what waits for you: steps, a plan, a version."""
+    """Allow what the agent asks, or approve what waits for you: steps, a plan, a version.
+
+    \b
+    signoff approve           # what waits in this repository's latest run
+    signoff approve 3f2a 2    # only step 2
+    """
     command = inputs.Confirm(named + steps) if confirm else inputs.Approve(request, named + steps, choice)
     return _send(name, command, detach, as_json)
 
@@ -62,19 +73,28 @@ def approve(
 @detach_option
 @output.json_option
 def reject(name: str, reason: str, steps: tuple[str, ...], request: str | None, detach: bool, as_json: bool) -> int:
-    """Refuse what the agent asks, or send work back."""
+    """Refuse what the agent asks, or send work back.
+
+    \b
+    signoff reject 3f2a "negative prices still round the wrong way"
+    """
     return _send(name, inputs.Reject(reason, request, steps), detach, as_json)
 
 
 @click.command()
 @run_argument
-@click.option("--step", metavar="ID", help="By default, the first that waits.")
+@click.option("--step", metavar="ID", shell_complete=completing.steps, help="By default, the first that waits.")
 @click.option("--answer", type=click.File("rb"), help="The chat's answer; - for stdin.")
 @click.option("--skip", is_flag=True, help="Give this review to the next channel.")
 @detach_option
 @output.json_option
 def paste(name: str, step: str | None, answer: BinaryIO | None, skip: bool, detach: bool, as_json: bool) -> int:
-    """Print a review's prompt for any web chat, or hand in the chat's answer."""
+    """Print a review's prompt for any web chat, or hand in the chat's answer.
+
+    \b
+    signoff paste 3f2a               # the prompt
+    signoff paste 3f2a --answer -    # then paste the answer, and press Ctrl-D
+    """
     if answer or skip:
         data = answer.read() if answer else b""
         text = data.decode(json.detect_encoding(data), "replace") if answer else None
@@ -90,11 +110,22 @@ def paste(name: str, step: str | None, answer: BinaryIO | None, skip: bool, deta
 @click.command()
 @run_argument
 @click.argument("note", default="")
-@click.option("--plan", metavar="auto|FILE", default="auto", help="Your own plan; by default the planner makes one.")
+@click.option(
+    "--plan",
+    metavar="auto|FILE",
+    default="auto",
+    shell_complete=completing.files,
+    help="Your own plan; by default the planner makes one.",
+)
 @detach_option
 @output.json_option
 def replan(name: str, note: str, plan: str, detach: bool, as_json: bool) -> int:
-    """Replace the steps that are not approved. NOTE goes to the planner."""
+    """Replace the steps that are not approved. NOTE goes to the planner.
+
+    \b
+    signoff replan 3f2a "drop the cache"
+    signoff replan 3f2a --plan steps.json
+    """
     steps = None if plan == "auto" else planning.read(plan, starting.approved_ids(client.show(name))).steps
     starting.check_agents(steps or (), user.load(), os.environ)
     return _send(name, inputs.Replan(note, steps), detach, as_json)
@@ -107,7 +138,12 @@ def replan(name: str, note: str, plan: str, detach: bool, as_json: bool) -> int:
 @detach_option
 @output.json_option
 def resume(name: str, accept_failing: bool, budget: Budget, detach: bool, as_json: bool) -> int:
-    """Go on with a paused, stopped or failed run, in this shell's environment."""
+    """Go on with a paused, stopped or failed run, in this shell's environment.
+
+    \b
+    signoff resume                       # this repository's latest run
+    signoff resume 3f2a --max-cost 10    # with a higher budget
+    """
     return _send(name, inputs.Resume(accept_failing, budget), detach, as_json)
 
 
@@ -115,7 +151,12 @@ def resume(name: str, accept_failing: bool, budget: Budget, detach: bool, as_jso
 @run_argument
 @output.json_option
 def stop(name: str, as_json: bool) -> int:
-    """End a run's processes, and keep its work."""
+    """End a run's processes, and keep its work.
+
+    \b
+    signoff stop    # this repository's latest run
+    signoff stop 3f2a
+    """
     summary.show(progress.follow(client.command(name, inputs.Stop()).id, tail=0), as_json)
     return 0
 

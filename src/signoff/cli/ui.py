@@ -15,7 +15,12 @@ from signoff.hub import client
 @click.option("--open/--no-open", "launch", default=None, help="Open a browser; the default at a terminal.")
 @output.json_option
 def ui(port: int | None, launch: bool | None, as_json: bool) -> None:
-    """Open the web app. Runs that you start there get this shell's environment."""
+    """Open the web app. Runs that you start there get this shell's environment.
+
+    \b
+    signoff ui
+    signoff ui --port 8400 --no-open    # to forward from another machine
+    """
     url = client.open_app(port)
     output.json({"url": url}) if as_json else output.line(url)
     if launch or (launch is None and output.is_interactive() and not as_json):
