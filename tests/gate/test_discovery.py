@@ -247,3 +247,11 @@ def test_new_files_are_noticed_although_discovery_is_cached(project):
     assert repo.required() == {"make:lint"}
     repo.write({"tests/test_a.py": TEST})
     assert repo.required() == {"make:lint", "python:pytest"}
+
+
+@pytest.mark.parametrize(
+    ("command", "covers"), [("/opt/install/bin/pytest tests/add/x.py", True), (".tox/pytest/bin/smoke", False)]
+)
+def test_folders_in_a_command_say_nothing_of_what_it_calls(project, command, covers):
+    repo = project({"test_a.py": TEST, "signoff.toml": f'[checks.tests]\ncommand = "{command}"\n'})
+    assert {check.id: check.automatic for check in repo.listing().checks}["python:pytest"] is not covers

@@ -24,6 +24,8 @@ _TOOLS = {
 _NO_CALL = (
     r"\bcd |\|\||^[@+]*-|\b(install|add|echo|printf|rm|which)\b| -C |--(prefix|cwd|dir|filter|workspace|version)\b"
 )
+# The folders of a path say nothing of what is called, as in `/opt/install/bin/pytest` or `.tox/py/bin/lint`.
+_FOLDERS = r"""(?<![^\s'"])[^\s'"-]\S*/(?=\w)"""
 
 
 def resolve(survey: Survey) -> dict[str, Check]:
@@ -81,6 +83,7 @@ def _calls(survey: Survey, check: Check, by_folder: dict[str, dict[str, str]]) -
         everywhere = package.EVERYWHERE.fullmatch(command.lstrip("@"))
         if everywhere:
             yield from among("package", (everywhere[everywhere.lastindex or 0],), True)
+        command = re.sub(_FOLDERS, "", command)
         if everywhere or re.search(_NO_CALL, command.replace("--workspace ", "").removesuffix("--workspace")):
             continue
         scripts = {key.partition(":")[2]: id for key, id in here.items() if key.startswith("package:")}
