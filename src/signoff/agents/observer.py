@@ -10,15 +10,15 @@ from signoff.agents.failures import AgentFailed, classify
 from signoff.agents.logs import Follower
 from signoff.agents.meter import Meter
 from signoff.agents.profile import Profile
-from signoff.agents.updates import Updates, masked
-from signoff.conversations.events import Event, Text, ToolCall
-from signoff.sandbox.variables import secrets
+from signoff.agents.updates import Updates
+from signoff.conversations.events import Event, Text, Thought, ToolCall, Usage
+from signoff.sandbox.masking import Mask
 
 _FLUSH_LIMIT = 3
 
 
 class Observer:
-    def __init__(self, profile: Profile, session: str, resumed: bool) -> None:
+    def __init__(self, profile: Profile, session: str, resumed: bool, mask: Mask) -> None:
         agent, box = profile.agent, profile.sandbox
         self._follower = None
         if agent.log:
@@ -31,11 +31,12 @@ class Observer:
             ledger.unlink(missing_ok=True)
         history = self._follower.news() if self._follower else ()
         self._meter = Meter((fact for fact in history if isinstance(fact, Spent)), ledger)
-        self._tell: Callable[[Event], None] = lambda event: None
+        self._listener: Callable[[Event], None] = lambda event: None
         self._message: list[str] = []
         self._ended: Ended | None = None
         self._reading = asyncio.Lock()
-        self._secrets = secrets(box.env)
+        self._mask, self._pieces = mask, mask.pieces()
+        self._speaking: type[Text | Thought] = Text
         self.updates = Updates(agent.mend)
 
     @property
@@ -44,7 +45,7 @@ class Observer:
         return "".join(self._message).strip()
 
     async def begin_turn(self, tell: Callable[[Event], None]) -> None:
-        self._tell = lambda event: tell(masked(event, self._secrets))
+        self._listener = tell
         await self.read_log()
         self._message, self._ended = [], None
         self._meter.begin_turn()
@@ -83,6 +84,7 @@ class Observer:
     async def end_turn(self, result: Json, wait: bool) -> bool:
         """Tells the rest of the spend, and says whether that is all. `wait` lets the log catch up with the answer."""
         deadline = time.monotonic() + _FLUSH_LIMIT
+        self._tell_rest()
         await self.read_log()
         while wait and self._has_ends and not self._ended and time.monotonic() < deadline:
             await asyncio.sleep(0.03)
@@ -95,4 +97,19 @@ class Observer:
     def logged_failure(self) -> AgentFailed | None:
         """Some agents answer a failed turn as if it had finished, or leave the HTTP status out of their error."""
         error = self._ended and self._ended.error
-        return AgentFailed(classify(0, error), error[:2000]) if error else None
+        return AgentFailed(classify(0, error), self._mask(error)[:2000]) if error else None
+
+    def _tell(self, event: Event) -> None:
+        """Events are stored, and an agent that runs `env` shows its key. Models say one in several pieces."""
+        if not isinstance(event, self._speaking | Usage):
+            self._tell_rest()
+        if not isinstance(event, Text | Thought):
+            self._listener(self._mask(event))
+            return
+        self._speaking = type(event)
+        if text := self._pieces.feed(event.text):
+            self._listener(self._speaking(text))
+
+    def _tell_rest(self) -> None:
+        if text := self._pieces.rest():
+            self._listener(self._speaking(text))

@@ -13,20 +13,23 @@ from acp.connection import Connection
 
 from signoff.agents.agent import Json
 from signoff.agents.failures import AgentFailed, classify
-from signoff.processes import Command, Process
+from signoff.processes import Command, Process, recording
+from signoff.sandbox import Sandbox
 
 START_TIMEOUT = 120
 Handler = Callable[[str, Any, bool], Awaitable[Json | None]]
 
 
 class Peer:
-    def __init__(self, log: Path, advice: Callable[[str], str | None]) -> None:
-        """`log` takes its standard error. `advice` explains its last words."""
-        self._log, self._advice = log, advice
+    def __init__(self, log: Path, sandbox: Sandbox) -> None:
+        """`log` takes its standard error."""
+        self._log, self._advice, self.mask = log, sandbox.denial, sandbox.mask()
 
     async def launch(self, command: Command, handler: Handler, closing: contextlib.AsyncExitStack) -> None:
-        with open(self._log, "wb") as log:
-            self._process = process = Process(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=log)
+        log, pipe = closing.enter_context(self._log.open("wb")), subprocess.PIPE
+        self._process = process = Process(command, stdin=pipe, stdout=pipe, stderr=pipe)
+        assert process.popen.stderr
+        self._recorder = closing.enter_context(recording(process.popen.stderr, self.mask.over(log)))
         closing.push_async_callback(asyncio.to_thread, process.end)
         loop, reader = asyncio.get_running_loop(), asyncio.StreamReader()
         reading, _ = await loop.connect_read_pipe(lambda: asyncio.StreamReaderProtocol(reader), process.popen.stdout)
@@ -54,10 +57,11 @@ class Peer:
         try:
             result = await self._connection.send_request(method, params)
         except RequestError as error:
-            text = f"{error} {error.data or ''}".strip()[:2000]
+            text = self.mask(f"{error} {error.data or ''}").strip()[:2000]
             raise AgentFailed(classify(error.code, text), text) from None
         except ConnectionError:
             code = await asyncio.to_thread(self._process.end)
+            await asyncio.to_thread(self._recorder.join, 1)
             with open(self._log, "rb") as log:
                 log.seek(max(0, log.seek(0, os.SEEK_END) - 1500))
                 last_words = log.read().decode(errors="replace").strip()

@@ -50,7 +50,7 @@ class Session:
         self._profile, self._agent, self._root, self._toolbox = profile, profile.agent, root, toolbox
         self._read_only = read_only
         self._sandbox = sandbox.changed(sockets=[toolbox.socket])
-        self._peer = Peer(log, self._sandbox.denial)
+        self._peer = Peer(log, self._sandbox)
         self._listener: Listener | None = None  # Only during a turn, so history that a load replays is dropped.
         self._asking: set[asyncio.Task[bool]] = set()
         self._heard = time.monotonic()
@@ -70,7 +70,7 @@ class Session:
             if model := model or self._agent.model:
                 await self._set_model(opened, model)
         self._model = model or models.current(opened)
-        self._observer = await asyncio.to_thread(Observer, self._profile, self.id, self.id == previous)
+        self._observer = await asyncio.to_thread(Observer, self._profile, self.id, self.id == previous, self._peer.mask)
         return self.id == previous
 
     async def prompt(self, text: str, listener: Listener, cancel: asyncio.Event, silence: float, limit: float) -> Reply:

@@ -2,17 +2,15 @@
 
 import json
 import shlex
-from collections.abc import Callable, Mapping
-from typing import Any, TypeVar
+from collections.abc import Callable
+from typing import Any
 
 from msgspec import structs
 
 from signoff.agents.agent import Json
 from signoff.conversations.events import Compacted, Event, Text, Thought, ToolCall
-from signoff.sandbox import variables
 from signoff.text import encodable
 
-E = TypeVar("E", bound=Event)
 _OUTPUT_LIMIT = 64_000
 _STATUSES = ("pending", "in_progress", "completed", "failed")
 
@@ -78,14 +76,6 @@ class Updates:
             subagent=known.subagent or fields.get("subagent") is True,
         )
         return self._calls[name]
-
-
-def masked(event: E, secrets: Mapping[str, str]) -> E:
-    """Events are stored, and an agent that runs `env` shows its key."""
-    texts = {field: getattr(event, field, None) for field in ("text", "title", "command", "input", "output", "summary")}
-    return structs.replace(
-        event, **{field: variables.masked(text, secrets) for field, text in texts.items() if isinstance(text, str)}
-    )
 
 
 def _text(value: object) -> str:

@@ -5,31 +5,8 @@ import shutil
 import subprocess
 from collections.abc import Iterable
 
-from signoff import git
 from signoff.copies.copy import Copy
 from signoff.copies.plan import SetupFailed
-from signoff.git import staging
-
-
-def included(copy: Copy) -> list[str]:
-    """What `.worktreeinclude` names, and the `.env` files that git does not ignore."""
-    checkout = copy.store.checkout
-    names = []
-    if (rules := checkout.root / ".worktreeinclude").is_file():
-        names += checkout.names("ls-files", "-z", "--others", "--ignored", "--directory", f"--exclude-from={rules}")
-    if secrets := [name for name in copy.store.origin.ignored if staging.is_secret(name)]:
-        ignored = checkout.names("check-ignore", "-z", "--stdin", input=git.nul_joined(secrets), ok=(0, 1))
-        names += [name for name in secrets if name not in ignored]
-    # Git also lists a folder whose content all matches, beside that content.
-    parents = {name.rstrip("/").rpartition("/")[0] + "/" for name in names}
-
-    def is_installed(name: str) -> bool:
-        """A copied virtual environment would still point at the checkout, and part of a node_modules is no use."""
-        parts = name.rstrip("/").split("/")
-        above = (checkout.root.joinpath(*parts[: count + 1], "pyvenv.cfg") for count in range(len(parts)))
-        return "node_modules" in parts or any(map(os.path.exists, above))
-
-    return [name for name in names if name not in parents and not is_installed(name)]
 
 
 def of_submodules(copy: Copy) -> list[str]:

@@ -6,6 +6,7 @@ import shutil
 import stat
 from concurrent.futures import ThreadPoolExecutor
 from fnmatch import fnmatchcase
+from functools import partial
 from pathlib import Path
 
 from signoff import atomic
@@ -62,14 +63,15 @@ class Copy:
         self._renew_git()
 
     def save(self, message: str) -> str:
-        """Commits the working tree as it is, whatever happened to its own `.git`. Returns the new `head`."""
+        """Commits the working tree less secrets, whatever happened to its own `.git`. Returns the new `head`."""
         (self.git.git_dir / "index.lock").unlink(missing_ok=True)  # Left by a killed git; we are the only writer.
         head = self.head
         asking = self.git.start("rev-parse", f"{head}^{{tree}}")
         try:
             if self.store.origin.absent:
                 staging.clear_flags(self.git)
-            tree = staging.stage(self.git, self.store.provided, self._added_by_force())
+            screen = partial(self.store.private.screen, self)
+            tree = staging.stage(self.git, self.store.provided, self._added_by_force(), screen)
         finally:
             before = asking.communicate()[0].decode().strip()
         if tree != before:

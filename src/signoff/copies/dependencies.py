@@ -10,7 +10,8 @@ from signoff import processes
 from signoff.copies import belongings, interpreters, node, paths, python
 from signoff.copies.copy import Copy
 from signoff.copies.plan import SetupFailed as SetupFailed
-from signoff.sandbox import Sandbox, variables
+from signoff.copies.private import Private
+from signoff.sandbox import Sandbox
 
 TIMEOUT = 1800
 _ECOSYSTEMS = (python, node)
@@ -23,7 +24,8 @@ def prepare(
     """Brings in what git does not carry, runs `setup` or else the installers, and returns `enter`'s sandbox."""
     files = copy.files()
     plans = [ecosystem.plan(copy, sandbox.env, files) for ecosystem in _ECOSYSTEMS]
-    names = [*belongings.included(copy), *(name for plan in plans for name in plan.bring)]
+    copy.store.private = Private(copy.store)  # The user may have changed them since the last copy.
+    names = [*copy.store.private.included, *(name for plan in plans for name in plan.bring)]
     copy.store.provide(names)
     belongings.bring(copy, [*belongings.of_submodules(copy), *names])
     commands = [command for plan in plans for command in plan.commands]
@@ -48,14 +50,14 @@ def enter(copy: Copy, sandbox: Sandbox) -> Sandbox:
         read += map(Path, (interpreter.prefix, interpreter.base_prefix, *interpreter.sites))
     if sandbox.policy:
         env |= node.adopt_store(copy, sandbox.env["HOME"])
-    return sandbox.changed(write=[copy.root], read=read, env=env)
+    return sandbox.changed(write=[copy.root], read=read, env=env).knowing(copy.store.private.secrets)
 
 
 def _install(copy: Copy, sandbox: Sandbox, folder: str, argv: Sequence[str], cancel: threading.Event | None) -> None:
     with open(copy.folder / "setup.log", "w+b") as log:
-        ended = processes.run(sandbox.command(argv, copy.root / folder), log, TIMEOUT, cancel)
+        ended = processes.run(sandbox.command(argv, copy.root / folder), sandbox.mask().over(log), TIMEOUT, cancel)
         log.seek(max(0, log.seek(0, os.SEEK_END) - 3000))
-        output = variables.masked(log.read().decode(errors="replace").strip(), variables.secrets(sandbox.env))
+        output = log.read().decode(errors="replace").strip()
     if ended.code or ended.cut_short:
         advice = sandbox.denial(output) or "Mend that, or name a command that works as `setup` in signoff.toml."
         how = ended.cut_short or f"exit status {ended.code}"

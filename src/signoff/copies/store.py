@@ -14,7 +14,7 @@ import msgspec
 
 from signoff import atomic
 from signoff.config.home import home
-from signoff.copies import configuration
+from signoff.copies import configuration, private
 from signoff.git import Repository, finish, nul_joined, staging, trees
 
 
@@ -36,6 +36,8 @@ class Origin(msgspec.Struct, frozen=True):
     """Files that a sparse, partial clone has never fetched."""
     place: tuple[str, str, str]
     """The checkout's root, git folder and common git folder."""
+    private: tuple[str, ...] = ()
+    """Files whose uncommitted content holds secrets, and is therefore not in `start`."""
 
 
 class Merge(NamedTuple):
@@ -45,8 +47,9 @@ class Merge(NamedTuple):
 
 
 class Store:
-    def __init__(self, folder: Path, checkout: Repository) -> None:
-        self.folder, self.checkout = folder, checkout
+    def __init__(self, folder: Path, checkout: Repository, *, delivers: bool = True) -> None:
+        """`delivers` is False for one whose commits never leave it."""
+        self.folder, self.checkout, self._delivers = folder, checkout, delivers
         self.objects = folder / "objects"
         env = {**configuration.environment(checkout.env), "GIT_DIR": str(folder)}
         self.git = Repository(folder, folder, folder, env, trusted=False)
@@ -67,6 +70,10 @@ class Store:
             origin = json.dumps(msgspec.structs.asdict(self._capture()))  # `json` keeps names not in UTF-8.
             atomic.write(record, origin.encode())
         return _recorded(self.folder)
+
+    @cached_property
+    def private(self) -> private.Private:
+        return private.Private(self)
 
     def commit(self, tree: str, parents: Iterable[str], message: str) -> str:
         options = [word for parent in parents for word in ("-p", parent)]
@@ -144,6 +151,9 @@ class Store:
         index = self.folder / "user-index"
         seen = staging.borrow_index(user.using(GIT_OBJECT_DIRECTORY=self.objects), index)
         tree, start, absent = staging.stage(seen, [os.path.relpath(home(), user.root)]), head, []
+        kept_out: tuple[str, ...] = ()
+        if tree != committed and self._delivers:
+            tree, kept_out = private.without_uncommitted(self.git, tree, committed)
         if tree != committed:
             start = self.commit(tree, [head] if head else [], "Your uncommitted work, as Signoff found it\n")
         if any(key.endswith((".promisor", ".partialclone")) for key in settings):
@@ -152,7 +162,7 @@ class Store:
         others = "".join(f"{line}\n" for line in refs.split("\n")[:-1] if not line.endswith(f" {branch}"))
         place = (str(user.root), str(user.git_dir), str(user.common_dir))
         return Origin(
-            head or None, start, branch, tuple(ignored.split("\0")[:-1]), config, others, tuple(absent), place
+            head or None, start, branch, tuple(ignored.split("\0")[:-1]), config, others, tuple(absent), place, kept_out
         )
 
 

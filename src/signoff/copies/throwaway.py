@@ -43,7 +43,7 @@ def clean_copy(
     (parent := home() / "scratch").mkdir(exist_ok=True)
     folder = Path(tempfile.mkdtemp(dir=parent))
     try:
-        store = Store(folder / "store", repo) if repo.trusted else Store.behind(repo)
+        store = Store(folder / "store", repo, delivers=False) if repo.trusted else Store.behind(repo)
         chosen = _commit(repo, store, commit, folder)
         if mix:
             tree = trees.mix(store.git, chosen, _commit(repo, store, mix.commit, folder), mix.paths)

@@ -3,6 +3,7 @@
 import contextlib
 import os
 import re
+import shutil
 import threading
 from collections.abc import Collection
 from pathlib import Path
@@ -15,7 +16,7 @@ from signoff.gate import runners
 from signoff.gate.records import SOURCE, Check, Outcome, Receipt, Tests, listed, printable
 from signoff.gate.runners import Results
 from signoff.gate.toolchain import Toolchain
-from signoff.sandbox import Sandbox
+from signoff.sandbox import Sandbox, secrets
 
 _RESULTS, _PHONY = "results.json", "signoff-phony.mk"
 _TAIL_BYTES, _TAIL_LINES, _TAIL_LENGTH, _CASES = 20_000, 30, 2500, 5
@@ -59,16 +60,20 @@ def run(
     argv = [str(scratch / "source") if word == SOURCE else word for word in _command(check, site)]
     if SOURCE in check.argv:
         (scratch / "source").write_bytes(source)
+    # A run's copy is an agent's, and its sandbox knows the checkout's secrets already.
+    repo, above = site.toolchain.repo, (site.root / parent for parent in Path(check.workspace).parents)
+    mask = box.knowing(secrets.around(repo, [cwd, *above]) if repo.trusted else {}).mask()
     tested = check.purpose == "test" or bool(check.junit)
     with open(log, "w+b") as output:
         if fault := _obstacle(check, site, argv[0]):
             output.write(f"{fault[1]}\n".encode(errors="replace"))
             return Receipt(fault[0], snapshot, 127, 0, printable(str(log)), None, fault[1])
         added = runners.prepare(scratch, box.env, only=only, thorough=thorough) if tested else {}
-        ended = processes.run(box.command(argv, cwd, added), output, check.timeout, cancel)
+        ended = processes.run(box.command(argv, cwd, added), mask.over(output), check.timeout, cancel)
         output.seek(max(0, output.seek(0, os.SEEK_END) - _TAIL_BYTES))
         tail = _ESCAPES.sub("", output.read().decode(errors="replace"))
-    found = runners.read(scratch, site.root, cwd, check.argv, junit=check.junit) if tested else None
+    found = mask(runners.read(scratch, site.root, cwd, check.argv, junit=check.junit)) if tested else None
+    shutil.rmtree(scratch, ignore_errors=True)  # What the runners wrote there is not masked.
     if found:
         (folder / _RESULTS).write_bytes(msgspec.json.encode(found))
     tests = Tests(len(found.ids("passed")), len(found.ids("skipped")), found.ids("failed")) if found else None

@@ -4,7 +4,7 @@ import contextlib
 import os
 import re
 import stat
-from collections.abc import Collection, Iterable
+from collections.abc import Callable, Collection, Iterable
 from pathlib import Path
 
 from signoff.git import Repository, finish, hazards, nul_joined
@@ -51,10 +51,16 @@ def clear_flags(repo: Repository) -> None:
             update_index(repo, names, flag)
 
 
-def stage(repo: Repository, left_out: Collection[str] = (), forced: Iterable[str] = ()) -> str:
+def stage(
+    repo: Repository,
+    left_out: Collection[str] = (),
+    forced: Iterable[str] = (),
+    screen: Callable[[list[str]], list[str]] = list,
+) -> str:
     """Brings the index up to the working tree and returns its tree.
 
     `left_out` are untracked paths to pass over, and `forced` are files to take although they are ignored.
+    `screen` is given the changed files before git reads them, and returns those that it may.
     Not `git add`, which runs git inside nested repositories, under their own configuration.
     """
     with hazards.defused(repo):
@@ -66,7 +72,7 @@ def stage(repo: Repository, left_out: Collection[str] = (), forced: Iterable[str
         if gone:
             update_index(repo, gone, "--force-remove")
         added = [name for name in (*added, *forced) if _recordable(repo, name)]
-        if present := [*(name for name in changes if name not in gone), *added]:
+        if present := screen([*(name for name in changes if name not in gone), *added]):
             update_index(repo, present, "--add", "--remove", "--replace")
         # A partial clone lacks the files outside its sparse checkout.
         return repo.text(*_PLAIN, "write-tree", "--missing-ok")

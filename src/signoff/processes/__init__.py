@@ -1,5 +1,6 @@
 """Child processes that cannot outlive their purpose, however they detach."""
 
+import contextlib
 import os
 import select
 import signal
@@ -7,9 +8,9 @@ import subprocess
 import sys
 import threading
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import IO, Literal, NamedTuple
+from typing import IO, Literal, NamedTuple, Protocol
 
 Stream = IO[bytes] | int
 LOG_START, LOG_END = 64 << 20, 1 << 20
@@ -20,6 +21,13 @@ class Command(NamedTuple):
     argv: Sequence[str]
     cwd: Path
     env: Mapping[str, str]
+
+
+class Log(Protocol):
+    def write(self, piece: bytes, /) -> object:
+        """The last piece is empty."""
+
+    def flush(self) -> None: ...
 
 
 class Exit(NamedTuple):
@@ -90,16 +98,14 @@ class Process:
         return code if code >= 0 else 128 - code
 
 
-def run(command: Command, log: IO[bytes], timeout: float, cancel: threading.Event | None = None) -> Exit:
+def run(command: Command, log: Log, timeout: float, cancel: threading.Event | None = None) -> Exit:
     """Runs to the end with no input, and both outputs in `log`. Of a flood, the start and the end are kept."""
     started = time.monotonic()
     # A pipe, not the file: `> /dev/stderr` opens it anew, which would empty a file, or be denied in a sandbox.
     process = Process(command, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, stderr=subprocess.STDOUT)
     assert process.popen.stdout
     cut_short: Literal["timeout", "cancelled"] | None = None
-    with process.popen.stdout as pipe:
-        copying = threading.Thread(target=_record, args=(pipe.fileno(), log, over := threading.Event()), daemon=True)
-        copying.start()
+    with recording(process.popen.stdout, log) as copying:
         try:
             # The keeper holds the pipe to the last, so the thread ends with it, and joining wakes at once.
             while copying.is_alive() and process.popen.poll() is None and not cut_short:
@@ -111,12 +117,23 @@ def run(command: Command, log: IO[bytes], timeout: float, cancel: threading.Even
                     copying.join(0.05)
         finally:
             code = process.end()
-            over.set()
-            copying.join()
     return Exit(code, time.monotonic() - started, cut_short)
 
 
-def _record(pipe: int, log: IO[bytes], over: threading.Event) -> None:
+@contextlib.contextmanager
+def recording(pipe: IO[bytes], log: Log) -> Iterator[threading.Thread]:
+    """Copies from `pipe` until it ends, or until this is left and it is empty."""
+    with pipe:
+        copying = threading.Thread(target=_record, args=(pipe.fileno(), log, over := threading.Event()), daemon=True)
+        copying.start()
+        try:
+            yield copying
+        finally:
+            over.set()
+            copying.join()
+
+
+def _record(pipe: int, log: Log, over: threading.Event) -> None:
     room, tail, waiting = LOG_START, bytearray(), select.poll()
     waiting.register(pipe, select.POLLIN)
     last_reads = 64  # Enough to empty the pipe, should a process that escaped still hold it.
@@ -133,13 +150,12 @@ def _record(pipe: int, log: IO[bytes], over: threading.Event) -> None:
             del tail[:-LOG_END]
         room -= len(chunk)
     log.write((b"\n[output left out]\n" if len(tail) == LOG_END else b"") + tail)
+    log.write(b"")
     log.flush()
 
 
 def _sweep(mark: str) -> None:
     """Finds descendants by their mark, where no keeper could adopt them: it was killed, or this is not Linux."""
-    import contextlib
-
     import psutil
 
     while marked := [p for p in psutil.process_iter(["environ"]) if (p.info["environ"] or {}).get(_MARK) == mark]:

@@ -6,7 +6,7 @@ import sys
 from collections.abc import Iterable, Mapping, Sequence
 from importlib import import_module
 from pathlib import Path
-from typing import Protocol, cast
+from typing import TYPE_CHECKING, Protocol, cast
 
 from msgspec import Struct, structs
 
@@ -17,6 +17,9 @@ from signoff.config.user import SandboxSettings
 from signoff.errors import SignoffError
 from signoff.processes import Command
 from signoff.sandbox.policy import Policy
+
+if TYPE_CHECKING:
+    from signoff.sandbox.masking import Mask
 
 BACKENDS = ("bubblewrap", "landlock", "seatbelt")
 """In order of preference; each is a module here."""
@@ -60,6 +63,16 @@ class Sandbox(Struct, frozen=True):
     policy: Policy | None = None
     withheld: tuple[str, ...] = ()
     """Names of the shell's variables that `env` lacks."""
+    secrets: Mapping[str, str] = {}
+    """Names by value, of those that a command may come across outside `env`."""
+
+    def mask(self) -> "Mask":
+        from signoff.sandbox import masking, secrets
+
+        return masking.Mask({**self.secrets, **secrets.in_variables(self.env)})
+
+    def knowing(self, secrets: Mapping[str, str]) -> "Sandbox":
+        return structs.replace(self, secrets={**self.secrets, **secrets})
 
     def command(self, argv: Sequence[str], cwd: Path, env: Mapping[str, str] | None = None) -> Command:
         command = Command(argv, cwd, {**self.env, "PWD": str(cwd), **(env or {})})

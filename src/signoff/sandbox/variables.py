@@ -10,7 +10,6 @@ _SECRET = re.compile(
 )
 # Git numbers its settings GIT_CONFIG_KEY_0 and so on, and fails when one is missing.
 _HARMLESS = re.compile(r"GIT_CONFIG_KEY_\d+")
-_NO_SECRET = re.compile(r".{0,4}|false", re.I)  # Such as USE_AUTH=1.
 # Each leads to a process outside that would run commands for its caller, or to a folder that is not writable inside.
 _LEADS_OUTSIDE = re.compile(
     r"TMUX.*|STY|DISPLAY|XAUTHORITY|WAYLAND_DISPLAY|DBUS_.*|DOCKER_HOST|VSCODE_.*|KITTY_.*|NVIM.*|GPG_.*"
@@ -26,17 +25,6 @@ _OF_THE_CALLER = re.compile(
 
 def is_secret(name: str) -> bool:
     return bool(_SECRET.search(name)) and not _HARMLESS.fullmatch(name)
-
-
-def secrets(env: Mapping[str, str]) -> dict[str, str]:
-    return {name: value for name, value in env.items() if is_secret(name) and not _NO_SECRET.fullmatch(value)}
-
-
-def masked(text: str, secrets: Mapping[str, str]) -> str:
-    """With each variable's name in the place of its value."""
-    for name, value in secrets.items():
-        text = text.replace(value, f"${name}")
-    return text
 
 
 def portable(env: Mapping[str, str]) -> dict[str, str]:

@@ -14,7 +14,8 @@ from signoff.config.roles import Role
 from signoff.config.user import ModelSettings
 from signoff.conversations.events import Prompt, Text, TurnEnded, Usage
 from signoff.copies.copy import remove
-from signoff.sandbox import variables
+from signoff.sandbox import secrets
+from signoff.sandbox.masking import Mask
 from signoff.worker import guidance, toolkit
 from signoff.worker.conversation import Conversation, Seat
 from signoff.worker.duty import Duty
@@ -77,7 +78,7 @@ async def _ask_model(name: str, model: ModelSettings, prompt: str, shop: Worksho
             except models.ModelFailed as failure:
                 wait = 1 if failure.wait is None else failure.wait
                 if not (left and failure.retryable and wait <= _LONGEST_WAIT):
-                    said = variables.masked(str(failure), variables.secrets(shop.env))
+                    said = Mask(secrets.in_variables(shop.env))(str(failure))
                     raise NoAnswer(Unanswered("limit" if failure.status == 429 else "crashed", said)) from None
                 await asyncio.sleep(wait)
         raise AssertionError

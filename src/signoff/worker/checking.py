@@ -9,7 +9,7 @@ from pathspec import GitIgnoreSpec
 
 from signoff import lessons, scopes
 from signoff.conversations.events import Notice
-from signoff.copies import dependencies
+from signoff.copies import dependencies, private
 from signoff.copies.copy import Copy, discard
 from signoff.errors import SignoffError
 from signoff.gate import discovery
@@ -90,6 +90,11 @@ def _why(checks: list[CheckResult]) -> str:
 
 
 def _unfit(job: Verify, copy: Copy, had_lessons: bool) -> str | None:
+    if leaks := private.withheld(copy, job.base):
+        return (
+            f"These files hold the user's secrets, which no commit may: {listed(leaks, 20)}. "
+            "Take them out, and have the code read them from the environment or from their own file."
+        )
     if job.scopes is not None:
         changed = copy.git.names("diff-tree", "-r", "-z", "--name-only", "--no-commit-id", "--no-renames", job.commit)
         if strayed := scopes.outside(job.scopes, changed):

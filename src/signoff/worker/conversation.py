@@ -15,13 +15,12 @@ from signoff.agents.failures import AgentFailed
 from signoff.agents.profile import Profile
 from signoff.agents.session import Listener, Session
 from signoff.agents.tools import Tool, Toolbox
-from signoff.agents.updates import masked
 from signoff.config import user
 from signoff.config.roles import Role
 from signoff.conversations.events import Event, Notice, Prompt, Text, Thought, ToolCall, TurnEnded, Usage
 from signoff.copies import dependencies
 from signoff.copies.copy import Copy
-from signoff.sandbox import variables
+from signoff.sandbox.masking import Mask
 from signoff.worker import confinement, grounds
 from signoff.worker.duty import Duty
 from signoff.worker.jobs import Ending, Words
@@ -70,7 +69,7 @@ class Conversation:
         self._refused: set[str] = set()
         self._beside: dict[asyncio.Future[Any], threading.Event] = {}
         self._price: user.Price | None = None
-        self._secrets: dict[str, str] = {}
+        self._mask = Mask({})
 
     async def prompt(self, briefing: str, text: str, duty: Duty, words: Words | None = None) -> tuple[Ending, str]:
         """One turn: how it ended, and the agent's last message or the reason."""
@@ -85,7 +84,7 @@ class Conversation:
                 await self.close()  # A cancel leaves some agents' commands running; ending the program ends those.
             if not self._breach or duty.cancelled.is_set():
                 declared = self._memory.ending if self._memory.assignment == duty.id else None
-                return declared if declared and ending != "cancelled" else (ending, self._masked(said))
+                return declared if declared and ending != "cancelled" else (ending, self._mask(said))
             text = f"Your turn was cut off: {self._breach}. Go on without them."
             words = None
         return "blocked", f"it keeps breaking a rule: {self._breach}"
@@ -164,7 +163,7 @@ class Conversation:
         box = dependencies.enter(copy, profile.sandbox)
         box = box.changed(read=[shop.store.checkout.root], env={"SIGNOFF_RUN": shop.site.run})
         box, log = confinement.confine(box, copy, role), self._folder / "stderr.log"
-        self._secrets, tools = variables.secrets(box.env), Toolbox([*map(self._discreet, self.tools)])
+        self._mask, tools = box.mask(), Toolbox([*map(self._discreet, self.tools)])
         self._session = Session(profile, box, copy.root, tools, log, read_only=not role.writes)
         try:
             return await self._session.start(self._memory.session, model)
@@ -176,16 +175,9 @@ class Conversation:
         """What an agent says ends up in the trace, in notifications and in pull requests, and it knows its own key."""
 
         async def call(arguments: Any) -> str:
-            return await tool.call(msgspec.convert(self._masked(msgspec.to_builtins(arguments)), type(arguments)))
+            return await tool.call(msgspec.convert(msgspec.to_builtins(self._mask(arguments)), type(arguments)))
 
         return tool._replace(call=call)
-
-    def _masked(self, said: Any) -> Any:
-        if isinstance(said, dict):
-            return {name: self._masked(item) for name, item in said.items()}
-        if isinstance(said, list | tuple):
-            return [*map(self._masked, said)]
-        return variables.masked(said, self._secrets) if isinstance(said, str) else said
 
     def _hear(self, event: Event) -> None:
         if not self._memory.briefed and isinstance(event, Text | Thought | ToolCall | TurnEnded):
@@ -212,14 +204,14 @@ class Conversation:
 
     async def _permit(self, call: ToolCall) -> bool:
         if self.seat.role.writes:
-            return await self.duty.ask(masked(call, self._secrets))
+            return await self.duty.ask(self._mask(call))
         self._refuse(call, "shape=scout acts only in its copy")
         return False
 
     def _refuse(self, call: ToolCall, rule: str) -> None:
         if call.id not in self._refused:
             self._refused.add(call.id)
-            self.duty.tell(Notice(f"Refused: {rule}: {(call.command or call.title)[:300]}", "bad"), self.name)
+            self.duty.tell(Notice(f"Refused: {rule}: {self._mask(call.command or call.title)[:300]}", "bad"), self.name)
 
     def _remember(self, memory: _Memory) -> None:
         self._memory = memory

@@ -7,6 +7,7 @@ from msgspec import structs
 from signoff.copies.store import Store
 from signoff.errors import SignoffError
 from signoff.git import GitError
+from signoff.sandbox.masking import Mask
 from signoff.text import encodable
 from signoff.worker import pull_request
 from signoff.worker.jobs import FileChange, Settle, Settled
@@ -31,7 +32,8 @@ def settle(job: Settle, shop: Workshop) -> Settled:
         try:
             url = pull_request.propose(shop.store.checkout, settled.branch, onto, *job.pull_request)
         except SignoffError as error:
-            return structs.replace(settled, problem=f"The branch is there, but no pull request: {error}")
+            said = Mask(shop.store.private.secrets)(str(error))  # Git names a remote with the token in its URL.
+            return structs.replace(settled, problem=f"The branch is there, but no pull request: {said}")
         return structs.replace(settled, pull_request=url)
     return settled
 

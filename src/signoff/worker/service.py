@@ -13,6 +13,8 @@ from typing import Any
 
 from signoff.conversations.events import Notice
 from signoff.errors import SignoffError
+from signoff.sandbox import secrets
+from signoff.sandbox.masking import Mask
 from signoff.text import encodable
 from signoff.worker import authoring, checking, delivery, judging, planning, subjects, travel
 from signoff.worker.depot import Depot, Door
@@ -132,6 +134,8 @@ class Worker:
                 logging.exception("Assignment %s", assignment.id)
                 log = f"the log of {self._name}" if self._name else self._home / "worker.log"
                 result = Fault("setup", f"Signoff failed ({error!a}). The details are in {log}.")
+        if isinstance(result, Fault):
+            result = Mask(secrets.in_variables(order.env or os.environ))(result)
         if duty.cancelled.is_set() and not isinstance(result, Turned):  # A turn's result holds its work.
             result = Cancelled()
         self._note_sign_in(assignment, result)

@@ -1,0 +1,86 @@
+"""Finds the values that must not be written down: in variables, and in files such as `.env`."""
+
+import contextlib
+import os
+import re
+from collections.abc import Iterable, Iterator, Mapping
+from pathlib import Path
+from urllib.parse import unquote
+
+from signoff import limits
+from signoff.git import Repository, staging
+from signoff.sandbox import variables
+
+Secrets = dict[str, str]
+"""By value, the name that stands in for it."""
+
+_SHORTEST = 5
+# AUTH_PROVIDER and KEY_FILE are about a secret, and none themselves.
+_ABOUT = r"(?i)(file|path|dir|sock|host|domain|user|name|type|provider|mode|algorithm|header|prefix|ttl)$"
+# A switch, an amount, a reference to another variable, a path, or a blank that someone is to fill in.
+_NO_SECRET = r"(?i)false|\d{,7}|\$[{(].*|\$[A-Z_]+|[~.]*/[a-z\d_./-]*|[<{].*[>}]|your[-_ ].*|[x*.-]+"
+_RANDOM = r"(?=.*\d)(?=.*[a-z])(?=.*[A-Z])[\w+=-]{24,}"
+_IN_URL = r"""://(?:[^\s/:@"']*+:([^\s/@"']++)|([\w-]{20,}+))@"""
+_SETTING = (
+    r"""(?<![\w.-])([\w.-]{1,80}+)["']?[ \t]*+[=:][ \t]*+"""
+    r"""(?=(?:"((?:[^"\\]|\\.){,8000}+)"|'([^']{,8000}+)'|(.{,2000})))"""
+)
+_KEY_LINE = r"(?m)(?:^|(?<=\\n))[ \t]*+([A-Za-z\d+/]{40,}+=*)"
+
+
+def in_variables(env: Mapping[str, str]) -> Secrets:
+    return dict(pair for name, value in env.items() for pair in _of_setting(name, value))
+
+
+def in_text(text: str, *, is_dotenv: bool = False) -> Secrets:
+    """In settings of any syntax. In a `.env`, what looks random counts whatever its name."""
+    found = dict(_by_shape("PASSWORD", text))
+    for name, double, single, bare in re.findall(_SETTING, text):
+        value = double or single or re.split(r"\s#", bare)[0].strip().rstrip(",;")
+        name = re.sub(r"\W", "_", name)
+        if name.upper() == "AUTHORIZATION":
+            found |= dict.fromkeys(filter(_may_be_secret, value.split()[1:]), name)
+        found |= _of_setting(name, value, is_dotenv and bool(re.fullmatch(_RANDOM, value)))
+    return found
+
+
+def in_files(paths: Iterable[Path]) -> Secrets:
+    found: Secrets = {}
+    for path in paths:
+        found |= in_text(content_of(path).decode("utf-8-sig", "replace"), is_dotenv=staging.is_secret(path.name))
+    return found
+
+
+def around(repo: Repository, folders: Iterable[Path] = ()) -> Secrets:
+    """What a command in this checkout meets: the shell's, the remotes', and those of `.env` files in `folders`."""
+    files = [repo.common_dir / "config", Path(repo.env.get("HOME", "/"), ".npmrc")]
+    for folder in folders:
+        with contextlib.suppress(OSError):
+            files += [folder / name for name in os.listdir(folder) if staging.is_secret(name)]
+    return in_files(files) | in_variables(repo.env)
+
+
+def content_of(path: Path) -> bytes:
+    """Empty for what is no plain file, or too large to be one of secrets."""
+    with contextlib.suppress(OSError):
+        if path.is_file() and path.stat().st_size <= limits.SECRETS_FILE:
+            return path.read_bytes()
+    return b""
+
+
+def _of_setting(name: str, value: str, surely: bool = False) -> Iterator[tuple[str, str]]:
+    if "@" in value or "PRIVATE KEY" in value:
+        yield from _by_shape(name, value)
+    if (surely or (variables.is_secret(name) and not re.search(_ABOUT, name))) and _may_be_secret(value.strip()):
+        yield value.strip(), name
+
+
+def _by_shape(name: str, text: str) -> Iterator[tuple[str, str]]:
+    for password in (password or token for password, token in re.findall(_IN_URL, text)):
+        yield from ((form, name) for form in (password, unquote(password)) if _may_be_secret(form))
+    if "PRIVATE KEY" in text:
+        yield from ((line, "PRIVATE_KEY") for line in re.findall(_KEY_LINE, text))
+
+
+def _may_be_secret(value: str) -> bool:
+    return len(value) >= _SHORTEST and not re.fullmatch(_NO_SECRET, value)
