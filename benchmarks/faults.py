@@ -8,6 +8,7 @@ the end that must be in the database exactly once and in order, and each step mu
 import argparse
 import contextlib
 import json
+import os
 import random
 import signal
 import sqlite3
@@ -19,6 +20,7 @@ from pathlib import Path
 
 import psutil
 import sqlalchemy as sa
+from measuring import SHARED, record
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 
@@ -235,7 +237,11 @@ def main():
         postgres = None if options.sqlite else stack.enter_context(contextlib.closing(Postgres()))
         campaign = Campaign(stack.enter_context(contextlib.closing(Fleet(folder))), postgres, options.seed)
         faults = campaign.strike(options.faults)
-        print(json.dumps({"faults": faults, **campaign.check(), "seconds": round(time.monotonic() - began)}))
+        checked = campaign.check()
+        print(json.dumps({"faults": faults, **checked, "seconds": round(time.monotonic() - began)}))
+        if SHARED in os.environ:
+            beside = f"{checked['acknowledged events']:,} events and {checked['runs']} runs, each checked"
+            record("faults with nothing lost, repeated or reordered", faults.total(), "", least=200, beside=beside)
 
 
 if __name__ == "__main__":

@@ -17,6 +17,7 @@ from pathlib import Path
 
 import msgspec
 import psutil
+from measuring import record
 from websockets.asyncio.client import connect
 from websockets.asyncio.server import serve
 
@@ -29,6 +30,7 @@ from signoff.hub.setup import DATABASE
 from signoff.worker import messages
 
 WORKERS, RATE, SECONDS, FULL_BATCH = 200, 10_000, 30, 50
+OFFERED = 10_200
 COMMIT = "c" * 40
 EVENT = {"type": "text", "text": "A piece of a message, about as long as those that agents stream. "}
 encode, decode = msgspec.json.encode, msgspec.json.decode
@@ -139,7 +141,7 @@ async def throughput(rate, during, process):
     await during()
     seconds = time.monotonic() - began
     load = (sum(process.cpu_times()[:2]) - used) / seconds
-    return f"{(Simulated.acknowledged - before) / seconds:,.0f} events/s, {load:.1%} of a core"
+    return (Simulated.acknowledged - before) / seconds, load * 100
 
 
 async def measure_hub(fleet):
@@ -182,13 +184,17 @@ async def measure_hub(fleet):
         await asyncio.to_thread(call, "/api/runs", spec=spec)
     await until(lambda: all(worker.turn for worker in workers))
 
-    print(f"hub, {WORKERS} workers offering {RATE:,} events/s: {await throughput(RATE, steer, hub)}")
+    # A little over the target is offered, since what is on its way when the clock stops does not count.
+    rate, load = await throughput(OFFERED, steer, hub)
+    record(
+        "durable events while steering", rate, "a second", least=RATE, beside=f"of {OFFERED:,}; {load:.0f}% of a core"
+    )
     for kind, found in delays.items():
         cuts = statistics.quantiles(found, n=100, method="inclusive")
-        print(f"  {kind} delivered: median {cuts[49]:.1f} ms, p99 {cuts[98]:.1f} ms, of {len(found)}")
-    print(f"hub, flat out: {await throughput(float('inf'), lambda: asyncio.sleep(10), hub)}")
+        record(f"{kind} delivered, p99", cuts[98], "ms", most=50, beside=f"median {cuts[49]:.1f} ms, of {len(found)}")
+    record("durable events, flat out", (await throughput(float("inf"), lambda: asyncio.sleep(10), hub))[0], "a second")
     peak = next(line for line in Path(f"/proc/{hub.pid}/status").read_text().splitlines() if "VmHWM" in line)
-    print(f"  peak memory: {int(peak.split()[1]) * 1024 / 1e6:.0f} MB")
+    record("the hub's peak memory", int(peak.split()[1]) * 1024 / 1e6, "MB", most=300)
 
     Simulated.rate = 0
     await until(lambda: all(worker.turn and worker.idle.is_set() for worker in workers))
@@ -198,8 +204,8 @@ async def measure_hub(fleet):
         run["status"] != "paused" for run in (await asyncio.to_thread(api, fleet.hub, "/api/runs?limit=999"))[1]["runs"]
     ):
         await asyncio.sleep(1)
-    idle = (await throughput(0, lambda: asyncio.sleep(20), hub)).partition(", ")[2]
-    print(f"hub, idle, with {WORKERS} paused runs and their workers connected: {idle}")
+    _, idle = await throughput(0, lambda: asyncio.sleep(20), hub)
+    record(f"idle, with {WORKERS} paused runs and their workers", idle, "% of a core", most=3)
     stored = next(
         line for line in api(fleet.hub, "/metrics")[1].splitlines() if line.startswith("signoff_events_total")
     )
@@ -214,8 +220,8 @@ async def measure_bare(folder):
         for number, worker in enumerate(workers):
             worker.stream({"id": "", "site": {"run": f"{number:08}"}, "job": {"conversation": f"{number:08}-step1"}})
         tasks = [asyncio.create_task(worker.work(url, "")) for worker in workers]
-        found = await throughput(float("inf"), lambda: asyncio.sleep(10), psutil.Process(server.pid))
-        print(f"bare loop, flat out: {found}")
+        rate, _ = await throughput(float("inf"), lambda: asyncio.sleep(10), psutil.Process(server.pid))
+        record("a bare WebSocket-to-SQLite loop, flat out", rate, "a second")
         for task in tasks:
             task.cancel()
         await asyncio.wait(tasks)

@@ -1,6 +1,6 @@
 """`signoff outline` on generated logs of each format, beside `agentsview sync`. Linux only.
 
-.venv/bin/python benchmarks/outline.py [--quick]
+`--quick` leaves out the log of ten times the size.
 """
 
 import json
@@ -10,22 +10,24 @@ import shutil
 import statistics
 import subprocess
 import sys
-import sysconfig
 import tempfile
 import time
 import uuid
 from pathlib import Path
 
+import measuring
 import zstandard
+from measuring import ROOT, SIGNOFF
 
 from signoff.conversations.logs import Log
 from signoff.conversations.outline import Outline, body
 from signoff.conversations.search import Index
 
-SIGNOFF = Path(sysconfig.get_path("scripts"), "signoff")
-PEER = Path(__file__).parents[1] / ".tools/agentsview"
+PEER = ROOT / ".tools/agentsview"
 TURNS, CALLS, OUTPUT = 2000, 4, 9400
 """Calls in a turn, and the mean characters of one's output."""
+AS_FAST = 1.2
+"""How much dearer a byte may be and count as no dearer: the formats differ in their records for each byte."""
 TIME, SESSION = "2026-03-01T12:00:00.000Z", "7d1f0c52-90aa-4b7e-8d65-3f1c2b9e4a10"
 RANDOM = random.Random(1)
 SOURCE = "".join(path.read_text(errors="replace") for path in sorted(Path(os.__file__).parent.glob("[a-t]*.py")))
@@ -198,17 +200,26 @@ def main(folder, quick):
     # The peer runs with no network at all.
     commands["agentsview sync"] = [shutil.which("unshare"), "-rn", PEER / "bin/agentsview", "sync"]
     runs = {label: [] for label in commands}
-    for _ in range(3 if quick else 7):
+    for _ in range(3 if quick else 5):
         for label, argv in commands.items():
             runs[label].append(timed(argv, env, folder))
             if label in logs:
                 assert len(json.loads((folder / "out").read_bytes())["turns"]) == logs[label][2]
     assert (folder / "state/sessions.db").stat().st_size > 1e6, "the peer did not read the log"
     medians = {label: [*map(statistics.median, zip(*times, strict=True))] for label, times in runs.items()}
-    print(f"{'':30}{'log MB':>8}{'wall s':>8}{'CPU s':>8}{'peak MB':>9}{'of peer':>9}")
+    peer, _, peers_peak = medians.pop("agentsview sync")
+    measure = medians["Claude Code"][0] / sizes["Claude Code"]
     for label, (wall, cpu, peak) in medians.items():
-        share = wall / medians["agentsview sync"][0]
-        print(f"{label:30}{sizes.get(label, 0):8.1f}{wall:8.3f}{cpu:8.3f}{peak:9.0f}{share:9.3f}")
+        beside, is_usual = f"{wall:.3f} s, {cpu:.3f} s of processor time", label in logs and logs[label][2] == TURNS
+        if is_usual:
+            title = f"{label}, {sizes[label]:.0f} MB"
+            measuring.record(title, wall / peer, "x", most=0.1, beside=f"{beside}; agentsview sync {peer:.2f} s")
+        else:
+            measuring.record(label, wall, beside=f"{peak:.0f} MB of memory")
+        if label == "Claude Code":
+            measuring.record("its peak memory", peak, "MB", most=100, beside=f"agentsview sync {peers_peak:.0f} MB")
+        elif sizes.get(label, 0) > 1:
+            measuring.record("  for each byte, against Claude Code", wall / sizes[label] / measure, "x", most=AS_FAST)
     library(first, folder)
     library(packed, folder)
 

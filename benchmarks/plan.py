@@ -1,39 +1,37 @@
 """Times a chain of instant steps on a warm hub: what one step costs in a short plan and in a long one."""
 
 import json
-import os
-import subprocess
+import statistics
 import sys
-import tempfile
-from pathlib import Path
 
-from run import AGENT, SIGNOFF, make_project, seconds
+from measuring import fresh_home, record, seconds
+from run import instant_agent, make_project
 
-LENGTHS = [int(word) for word in sys.argv[1:]] or [50, 500]
+SHORT, LONG = map(int, sys.argv[1:] or (50, 500))
 
 
-def main():
-    with tempfile.TemporaryDirectory() as scratch:
-        folder = Path(scratch)
-        env = {"PATH": os.environ["PATH"], "HOME": str(folder / "home"), "SIGNOFF_HOME": str(folder / "state")}
-        for name in ("home", "state"):
-            (folder / name).mkdir()
-        (folder / "agent.py").write_text(AGENT)
-        agent = json.dumps([sys.executable, "-IS", str(folder / "agent.py")])
-        (folder / "state/config.toml").write_text(f"[agents.instant]\ncommand = {agent}\n")
-        project = make_project(folder / "project", 50)
-        try:
-            seconds([SIGNOFF, "run", "Warm up", "--reviewer", "none"], project, env)
-            for length in LENGTHS:
-                steps = [{"id": n, "title": f"Step {n}", "depends_on": [n - 1] if n else []} for n in range(length)]
-                (folder / "plan.json").write_text(json.dumps(steps))
-                for reviewer in ("none", "instant"):
-                    command = [SIGNOFF, "run", "Chain", "--plan", folder / "plan.json", "--reviewer", reviewer]
-                    each = seconds(command, project, env) / length
-                    print(f"{length} steps, reviewer {reviewer}: {each:.3f} s a step", flush=True)
-        finally:
-            subprocess.run([SIGNOFF, "hub", "stop"], env=env, capture_output=True)
+def main(home):
+    def step(length, reviewer):
+        steps = [{"id": n, "title": f"Step {n}", "depends_on": [n - 1] if n else []} for n in range(length)]
+        (plan := home.folder / "plan.json").write_text(json.dumps(steps))
+        return seconds(lambda: home.signoff("run", "Go", "--plan", plan, "--reviewer", reviewer, cwd=project)) / length
+
+    home.configure(agent=instant_agent(home))
+    project = make_project(home, 50)
+    step(2, "instant")
+    record(f"a step of {SHORT}, no reviewer", step(SHORT, "none"), most=0.25)
+    before, long, after = (step(length, "instant") for length in (SHORT, LONG, SHORT))
+    short = statistics.mean((before, after))
+    record(
+        f"a step of {SHORT}, reviewed",
+        short,
+        most=0.25,
+        beside=f"{before:.3f} s before the long one, {after:.3f} s after",
+    )
+    record(f"a step of {LONG}, reviewed", long, most=0.25)
+    record(f"a reviewed step of {LONG}, against one of {SHORT}", long / short, "x", most=1)
 
 
 if __name__ == "__main__":
-    main()
+    with fresh_home() as home:
+        main(home)

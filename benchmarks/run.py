@@ -1,20 +1,11 @@
 """Times a whole `signoff run` on a warm hub, beside one bare prompt through `acpx exec`, on the same instant agent."""
 
-import json
-import os
 import shlex
-import statistics
-import subprocess
 import sys
-import tempfile
-import time
-from pathlib import Path
 
-ROOT = Path(__file__).parents[1]
-SIGNOFF = Path(sys.executable).with_name("signoff")
-PEER = ROOT / ".tools/acpx"
-ACPX = "acpx@0.19.1"
-ROUNDS = 15
+from measuring import fresh_home, medians, npm_peer, record
+
+ROUNDS = 7
 CASES = [
     ("bubblewrap", 50, "none"),
     ("bubblewrap", 50, "instant"),
@@ -37,52 +28,39 @@ for request in map(json.loads, sys.stdin):
         update(sessionUpdate="agent_message_chunk", content={"type": "text", "text": verdict})
     elif request.get("method") == "session/prompt":
         open("state", "w").write("fixed " + os.urandom(4).hex())
+        if "Rewrite everything" in request["params"]["prompt"][0]["text"]:
+            for path in __import__("glob").glob("part*/*"):
+                open(path, "w").write(f"now in {path}\\n" * 30)
     if "id" in request:
         send(id=request["id"], result=results.get(request["method"], {"stopReason": "end_turn"}))
 """
 
 
-def seconds(argv, cwd, env):
-    started = time.perf_counter()
-    subprocess.run(argv, cwd=cwd, env=env, check=True, stdin=subprocess.DEVNULL, capture_output=True)
-    return time.perf_counter() - started
+def instant_agent(home):
+    (script := home.folder / "agent.py").write_text(AGENT)
+    return [sys.executable, "-IS", str(script)]
 
 
-def make_project(folder, files):
-    folder.mkdir()
-    (folder / "state").write_text("broken")
-    (folder / "signoff.toml").write_text('[checks.state]\ncommand = ["grep", "-q", "fixed", "state"]\n')
-    for number in range(files):
-        (folder / f"part{number % 10}").mkdir(exist_ok=True)
-        (folder / f"part{number % 10}/file{number}.txt").write_text(f"line {number}\n" * 100)
-    for words in ("init -q", "add .", "-c user.name=b -c user.email=b@localhost commit -qm Start"):
-        subprocess.run(["git", *words.split()], cwd=folder, check=True)
-    return folder
+def make_project(home, files, name="project"):
+    project = {"state": "broken", "signoff.toml": '[checks.state]\ncommand = ["grep", "-q", "fixed", "state"]\n'}
+    project |= {f"part{number % 10}/file{number}.txt": f"line {number}\n" * 100 for number in range(files)}
+    return home.repository(home.folder / name, project)
 
 
-def main():
-    subprocess.run(["npm", "install", "--silent", "--ignore-scripts", "--prefix", PEER, ACPX], check=True)
-    with tempfile.TemporaryDirectory() as scratch:
-        folder = Path(scratch)
-        env = {"PATH": os.environ["PATH"], "HOME": str(folder / "home"), "SIGNOFF_HOME": str(folder / "state")}
-        for name in ("home", "state", "bare"):
-            (folder / name).mkdir()
-        (folder / "agent.py").write_text(AGENT)
-        agent = [sys.executable, "-IS", str(folder / "agent.py")]
-        bare = [PEER / "node_modules/.bin/acpx", "--agent", shlex.join(agent), "exec", "Fix it"]
-        try:
-            for backend, files, reviewer in CASES:
-                config = f'[agents.instant]\ncommand = {json.dumps(agent)}\n[sandbox]\nbackend = "{backend}"\n'
-                (folder / "state/config.toml").write_text(config)
-                project = make_project(folder / f"{backend}-{files}-{reviewer}", files)
-                whole = [SIGNOFF, "run", "Fix it", "--reviewer", reviewer]
-                pairs = [(seconds(whole, project, env), seconds(bare, folder / "bare", env)) for _ in range(ROUNDS + 2)]
-                ours, theirs = map(statistics.median, zip(*pairs[2:], strict=True))
-                case = f"{backend}, {files} files, reviewer {reviewer}"
-                print(f"{case}: run {ours:.3f} s, acpx exec {theirs:.3f} s, {ours / theirs:.2f}x")
-        finally:
-            subprocess.run([SIGNOFF, "hub", "stop"], env=env, capture_output=True)
+def measure(home, backend, files, reviewer):
+    agent, acpx = instant_agent(home), npm_peer("acpx", "0.19.1")
+    home.configure(backend, agent)
+    project = make_project(home, files, f"{backend}-{files}-{reviewer}")
+    actions = {
+        "run": lambda: home.signoff("run", "Fix it", "--reviewer", reviewer, cwd=project),
+        "acpx": lambda: home.run(acpx, "--agent", shlex.join(agent), "exec", "Fix it", cwd=home.folder / "home"),
+    }
+    ours, theirs = medians(actions, ROUNDS).values()
+    name = f"{files:,} files, {backend}, {'no reviewer' if reviewer == 'none' else 'reviewed'}"
+    record(name, ours / theirs, "x", most=3, beside=f"{ours:.3f} s; acpx exec {theirs:.3f} s")
 
 
 if __name__ == "__main__":
-    main()
+    with fresh_home() as home:
+        for case in CASES:
+            measure(home, *case)

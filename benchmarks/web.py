@@ -1,19 +1,14 @@
-"""The web app in Chromium, on the 90 MB Claude Code log of the outline's benchmark.
+"""The web app in Chromium, on the 90 MB Claude Code log of the outline's benchmark. `--quick` makes two visits."""
 
-.venv/bin/python benchmarks/web.py [--quick]
-"""
-
+import contextlib
 import json
-import os
 import shutil
 import statistics
-import subprocess
 import sys
-import tempfile
 import time
-from pathlib import Path
 
-from outline import SESSION, SIGNOFF, TURNS, claude, write
+from measuring import fresh_home, record
+from outline import SESSION, TURNS, claude, write
 from playwright.sync_api import sync_playwright
 
 TARGETS = {"the log shows": 500, "a jump to the first turn": 150, "a jump to any turn": 150, "a live event": 100}
@@ -42,8 +37,10 @@ JUMP = """async (number) => {
 }"""
 
 
-def signoff(env, *args):
-    return json.loads(subprocess.run([SIGNOFF, *args, "--json"], env=env, capture_output=True, check=True).stdout)
+@contextlib.contextmanager
+def chromium():
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=shutil.which("chromium") or sys.exit("Install chromium."))
 
 
 def visit(browser, url, log, index):
@@ -68,28 +65,20 @@ def visit(browser, url, log, index):
             yield "a jump to any turn", page.evaluate(JUMP, number + index)
 
 
-def main(folder, visits):
-    env = {"HOME": str(folder), "PATH": os.environ["PATH"], "SIGNOFF_HOME": str(folder / "state")}
-    log, times = folder / f".claude/projects/-project/{SESSION}.jsonl", {}
-    print(f"{write(log, claude, TURNS):.0f} MB, {TURNS} turns")
-    signoff(env, "outline", "--search", "the")  # Built once in a home's life, at low priority.
-    with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=shutil.which("chromium") or sys.exit("Install chromium."))
-        for index in range(visits):
-            try:
-                url = signoff(env, "ui")["url"]
-                time.sleep(3)  # The hub's worker starts meanwhile.
-                for label, taken in visit(browser, url, log, index):
-                    times.setdefault(label, []).append(taken)
-            finally:
-                signoff(env, "hub", "stop")
-    print(f"{'':28}{'median ms':>10}{'best':>8}{'worst':>8}{'target':>8}   load {os.getloadavg()[0]:.1f}")
+def main(home, browser, visits):
+    log, times = home.folder / f"home/.claude/projects/-project/{SESSION}.jsonl", {}
+    write(log, claude, TURNS)
+    home.signoff("outline", "--search", "the")  # Built once in a home's life, at low priority.
+    for index in range(visits):
+        url = home.signoff("ui")["url"]
+        time.sleep(3)  # The hub's worker starts meanwhile.
+        for label, taken in visit(browser, url, log, index):
+            times.setdefault(label, []).append(taken)
+        home.signoff("hub", "stop")
     for label, taken in times.items():
-        print(
-            f"{label:28}{statistics.median(taken):10.0f}{min(taken):8.0f}{max(taken):8.0f}{TARGETS.get(label, ''):>8}"
-        )
+        record(label, statistics.median(taken), "ms", most=TARGETS.get(label), beside=f"worst {max(taken):.0f} ms")
 
 
 if __name__ == "__main__":
-    with tempfile.TemporaryDirectory() as temporary:
-        main(Path(temporary), 2 if "--quick" in sys.argv else 7)
+    with fresh_home() as home, chromium() as browser:
+        main(home, browser, 2 if "--quick" in sys.argv else 5)
