@@ -46,6 +46,11 @@ def test_repository_without_a_remote_travels_with_its_uncommitted_work_and_no_se
     assert (again.code, again["machines"][0]) == (0, "gpu"), again
     assert Repo(shallow).files(again["branch"]) >= {"later", "draft"}
 
+    newer = Repo(fleet.hub.folder / "sha256")
+    repo.git("init", "--quiet", "--object-format=sha256", str(newer.root))
+    newer.commit(QUICK_PROJECT)
+    assert (last := fleet.hub.json("run", "Fix it", cwd=newer)).code == 0, last
+
 
 def test_steps_and_reviewer_of_one_plan_work_on_different_machines(fleet):
     fleet.serve()

@@ -4,7 +4,7 @@ import os
 from collections.abc import Sequence
 from pathlib import Path
 
-from signoff.git import GitError, Repository, finish, staging
+from signoff.git import GitError, Repository, finish, for_finding, staging
 
 _NAMES = ("main", "master", "trunk")
 REMOTE = tuple(f"refs/remotes/{remote}/{name}" for remote in ("origin", "upstream") for name in ("HEAD", *_NAMES))
@@ -39,7 +39,7 @@ class Look:
 
 def here() -> Look:
     """At the checkout that holds the current folder, before that has been found."""
-    return Look(Repository(Path(), Path(), Path(), os.environ))
+    return Look(Repository(Path(), Path(), Path(), for_finding(os.environ)))
 
 
 def is_nested() -> bool:

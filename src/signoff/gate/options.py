@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 from msgspec import Struct
 
 from signoff.gate.records import CheckResult, Goal
-from signoff.git import Repository
+from signoff.git import Repository, unbound
 
 if TYPE_CHECKING:
     from signoff.sandbox import Sandbox
@@ -41,4 +41,4 @@ class Options(Struct, frozen=True):
     """Runs checks in a throw-away copy, and keeps their receipts for the working tree."""
 
     def env(self, repo: Repository) -> Mapping[str, str]:
-        return self.sandbox.env if self.sandbox else repo.env
+        return self.sandbox.env if self.sandbox else unbound(repo.env)

@@ -36,7 +36,7 @@ class Schedule:
         """Kept up to date with the working tree."""
         self.tries: Counter[str] = Counter()
         self._bench, self._options, self._only = bench, bench.options, only
-        self._sandbox = bench.options.sandbox or Sandbox(bench.repo.env)
+        self._sandbox = bench.options.sandbox or Sandbox(bench.options.env(bench.repo))
         self._receipts = bench.receipts(plan.tasks.values())
         self._past = bench.past(list(plan.tasks))
         self._watch = Watch(bench, plan.snapshot)

@@ -13,7 +13,7 @@ from signoff.errors import SignoffError
 from signoff.gate import base
 from signoff.gate.looking import Look
 from signoff.gate.state import State, digest, place
-from signoff.git import GitError, Repository, find, hazards, staging
+from signoff.git import GitError, Repository, find, hazards, staging, unbound
 
 LINK, SUBMODULE = "120000", "160000"
 _INDEX_ENTRY = rb"(.) (\d+ \w+) \d\t([^\0]+)\0  ctime: (\d+):(\d+)\n  mtime: (\d+):"
@@ -111,9 +111,8 @@ class _Reader:
         repo = self._repo
         if not repo.trusted:
             return "unread"
-        env = {name: value for name, value in repo.env.items() if name not in _OF_ONE_REPOSITORY}
         with contextlib.suppress(SignoffError):
-            inner = find(repo.root / path, env)
+            inner = find(repo.root / path, unbound(repo.env))
             # A sandboxed check may have made a repository, with programs in its configuration for git to run.
             modules = repo.git_dir.resolve() / "modules"
             if inner.git_dir == inner.common_dir and modules in inner.git_dir.resolve().parents:
@@ -127,7 +126,6 @@ class _Reader:
 
 
 _NO_CONTENT = frozenset((".git", *(pattern.rstrip("/") for pattern in staging.LITTER)))
-_OF_ONE_REPOSITORY = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR", "GIT_OBJECT_DIRECTORY")
 
 
 def take(repo: Repository, state: State, given_base: str | None, look: Look | None = None) -> tuple[Snapshot, Look]:

@@ -11,6 +11,23 @@ from msgspec import Struct, structs
 from signoff.errors import SignoffError
 
 TIMEOUT = 1800
+# Git sets these for its hooks, and editors for their own calls. They are true of one folder and one command only.
+_OF_ONE_CALL = frozenset(
+    f"GIT_{name}"
+    for names in (
+        "DIR WORK_TREE IMPLICIT_WORK_TREE COMMON_DIR INDEX_FILE PREFIX CONFIG ATTR_SOURCE DIFF_OPTS",
+        "OBJECT_DIRECTORY ALTERNATE_OBJECT_DIRECTORIES QUARANTINE_PATH",
+        "LITERAL_PATHSPECS GLOB_PATHSPECS NOGLOB_PATHSPECS ICASE_PATHSPECS",
+    )
+    for name in names.split()
+)
+_PLAIN = (
+    "--no-optional-locks",  # No query of ours rewrites the user's index.
+    "--no-replace-objects",  # Or `git replace` would give the base other checks.
+    *("-c", "core.fsmonitor=false", "-c", f"core.hooksPath={os.devnull}"),
+    # A newer git also takes hooks from its configuration. These are the ones that plumbing runs.
+    *("-c", "hook.reference-transaction.enabled=false", "-c", "hook.post-index-change.enabled=false"),
+)
 
 
 class GitError(SignoffError):
@@ -49,12 +66,24 @@ class Repository(Struct, frozen=True):
 
 def find(folder: Path, env: Mapping[str, str] = os.environ) -> Repository:
     """The repository that holds `folder`."""
+    env = for_finding(env)
     query = ("rev-parse", "--path-format=absolute", "--show-toplevel", "--git-dir", "--git-common-dir")
     try:
         root, git_dir, common_dir = os.fsdecode(finish(_start(query, folder, env))).split("\n")[:3]
     except GitError as error:
         raise SignoffError(f"{folder} is not in a usable git checkout. Go to one, or run `git init`. {error}") from None
     return Repository(Path(root), Path(git_dir), Path(common_dir), env)
+
+
+def unbound(env: Mapping[str, str]) -> dict[str, str]:
+    """`env` without what would aim git, in any folder, at the caller's repository, or change how it reads a path."""
+    return {name: value for name, value in env.items() if name not in _OF_ONE_CALL}
+
+
+def for_finding(env: Mapping[str, str]) -> dict[str, str]:
+    """Both variables together name a checkout. With GIT_DIR alone, git would take any folder for its root."""
+    pair = ("GIT_DIR", "GIT_WORK_TREE")
+    return unbound(env) | ({name: os.path.abspath(env[name]) for name in pair} if all(map(env.get, pair)) else {})
 
 
 def nul_joined(names: Iterable[str]) -> bytes:
@@ -77,8 +106,7 @@ def finish(process: "subprocess.Popen[bytes]", input: bytes = b"", ok: Container
 
 
 def _start(args: Iterable[str], cwd: Path, env: Mapping[str, str]) -> "subprocess.Popen[bytes]":
-    # Without optional locks, no query of ours rewrites the user's index.
-    argv = ["git", "--no-optional-locks", "-c", f"core.hooksPath={os.devnull}", "-c", "core.fsmonitor=false", *args]
+    argv = ["git", *_PLAIN, *args]
     pipe = subprocess.PIPE
     try:
         return subprocess.Popen(argv, cwd=cwd, env=env, stdin=pipe, stdout=pipe, stderr=pipe)

@@ -14,7 +14,9 @@ from signoff.git import Repository
 _SETTINGS = (".claude", ".codex", ".kimi-code", ".dsh", ".gemini", ".opencode", ".mcp.json")
 _OPENCODE = ("opencode.json", "opencode.jsonc")
 _IF_PRESENT = (".git", ".husky", ".githooks", ".agents", ".cursor", *_OPENCODE)
-_GIT_SETTINGS = r"^(core\.(hookspath|fsmonitor)|include(if\..*)?\.path|filter\..*\.(clean|smudge|process))$"
+_GIT_SETTINGS = (
+    r"^(core\.(hookspath|fsmonitor)|include(if\..*)?\.path|filter\..*\.(clean|smudge|process)|hook\..*\.command)$"
+)
 
 
 class Guard(NamedTuple):
@@ -25,7 +27,7 @@ class Guard(NamedTuple):
 
 
 def survey(repo: Repository) -> Guard | None:
-    """None when no mounts would do: the way there is a link, or git runs a filter that may load any file."""
+    """None when no mounts would do: the way there is a link, or git runs a command that may load any file."""
     root, path = repo.root.resolve(), repo.env.get("PATH", "").rstrip(os.pathsep)
     # A folder named *.json may upset a check, so it stands in only where the file would be read.
     always = [*_SETTINGS, *path.split(os.pathsep), *(_OPENCODE if shutil.which("opencode", path=path) else ())]
@@ -37,7 +39,7 @@ def survey(repo: Repository) -> Guard | None:
             if root in file.parents and repo.common_dir not in file.parents and not file.exists():
                 return None
             present.append(file)
-        elif key.startswith("filter") and not value.startswith("git-lfs "):
+        elif key.startswith(("filter", "hook")) and not value.startswith("git-lfs "):
             return None
         else:
             (always if key == "core.hookspath" else present).append(value)

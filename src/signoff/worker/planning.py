@@ -10,6 +10,7 @@ from signoff.answers import plan as plans
 from signoff.answers import plan_text
 from signoff.answers.plan import PlanError, StepSpec
 from signoff.config.roles import BUILT_IN
+from signoff.text import encodable
 from signoff.worker import guidance
 from signoff.worker.advisers import NoAnswer, adviser
 from signoff.worker.duty import Duty
@@ -64,7 +65,7 @@ def _read(job: Plan, text: str) -> tuple[StepSpec, ...]:
 
 
 def _question(job: Plan, shop: Workshop) -> str:
-    names = shop.store.git.run("ls-tree", "-r", "--name-only", job.commit).decode(errors="replace").splitlines()
+    names = [*map(encodable, shop.store.git.names("ls-tree", "-r", "-z", "--name-only", job.commit))]
     shown = sorted(sorted(names, key=lambda name: name.count("/"))[:_FILES_SHOWN])
     files = f"\n\nFiles ({len(shown)} of {len(names)}):\n" + "\n".join(shown)
     return f"{job.brief}{files}{guidance.instructions(shop)}{guidance.lessons_for(shop, job.topic)}\n\n{_FORM}"

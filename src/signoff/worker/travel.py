@@ -110,7 +110,9 @@ def _mirror(path: Path, env: Mapping[str, str]) -> Path:
     if not path.exists():
         path.parent.mkdir(parents=True, exist_ok=True)
         with tempfile.TemporaryDirectory(dir=path.parent) as draft:
-            Repository(Path(draft), path, path, env).run("init", "--quiet", "new")
+            # A reftable would fix the kind of hash, which is not known yet.
+            making = Repository(Path(draft), path, path, git.unbound(env)).using(GIT_DEFAULT_REF_FORMAT="files")
+            making.run("init", "--quiet", "new")
             try:
                 os.rename(Path(draft, "new"), path)
             except OSError:  # Another run was faster.
@@ -127,13 +129,22 @@ def _receive_start(shop: Workshop, checkout: Repository, trip: Trip, depot: Depo
     folder, is_mirror = shop.folder / "store", checkout.root.is_relative_to(shop.folder.parents[1] / _MIRRORS)
     if trip.start and not is_mirror:
         return _GuestStore(folder, checkout, None, trip.start)
-    stored = _granted(depot, Wish((), tuple(bundles.recent(checkout))))
+    stored = _granted(depot, Wish((), has := tuple(bundles.recent(checkout))))
+    if is_mirror and not has:
+        _take_hash(checkout, "sha256" if len(str(stored[1].start)) == 64 else "sha1")
     if is_mirror:
         _receive(checkout, stored, depot)
     store = _GuestStore(folder, checkout, stored[1].head, str(stored[1].start))
     _ = store.origin
     _receive(store.git, stored, depot)
     return store
+
+
+def _take_hash(empty: Repository, algorithm: str) -> None:
+    """As `git clone` does, once it has heard from the other side."""
+    if empty.text("rev-parse", "--show-object-format") != algorithm:
+        empty.run("config", "core.repositoryformatversion", "1")
+        empty.run("config", "extensions.objectformat", algorithm)
 
 
 def _granted(depot: Depot, wish: Wish) -> Stored:
