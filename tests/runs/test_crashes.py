@@ -1,7 +1,9 @@
 """Whatever process dies, and whenever, the run goes on."""
 
+import contextlib
 import os
 import signal
+import sqlite3
 
 import psutil
 import pytest
@@ -152,3 +154,18 @@ def test_agent_that_dies_before_it_answers_is_briefed_again(machine):
     run = machine.json("run", "Fix the thing", cwd=machine.repo(QUICK_PROJECT))
 
     assert (run.code, ["Fix the thing" in prompt for prompt in agent.prompts]) == (0, [True, True]), run
+
+
+def test_result_that_the_database_once_refused_is_taken_when_it_comes_again(machine):
+    agent = machine.agent([{"wait": "go"}, FIX])
+    run = machine.start("run", "Fix it", "--json", cwd=machine.repo(QUICK_PROJECT))
+    eventually(lambda: agent.saw("waiting"))
+
+    with contextlib.closing(sqlite3.connect(machine.state / "signoff.db", timeout=30)) as db:
+        db.execute("CREATE TRIGGER refuse BEFORE INSERT ON trace BEGIN SELECT RAISE(FAIL, 'not now'); END")
+        machine.release("go")
+        eventually(lambda: "not now" in (machine.state / "hub.log").read_text())
+        db.execute("DROP TRIGGER refuse")
+
+    assert machine.finish(run, timeout=60).code == 0
+    assert len(agent.prompts) == 1

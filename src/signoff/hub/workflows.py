@@ -1,9 +1,10 @@
-"""The durable workflows. Each input to a run is one, named after the input, so it takes effect exactly once.
+"""The durable workflows. Each delivery of an input is one, and the input's key makes it take effect exactly once.
 
 No workflow waits for an agent or a person: a run's state is in its row, and a paused run costs nothing.
 """
 
 import asyncio
+import os
 import time
 from typing import Any, Protocol, TypedDict
 
@@ -44,6 +45,7 @@ def launch(engine: sa.Engine, hub: Effects) -> None:
             "system_database_url": engine.url.render_as_string(hide_password=False),
             "system_database_engine": engine,
             "application_version": _VERSION,
+            "executor_id": "local",  # Or a shell's DBOS__VMID would hide the last hub's workflows from this one.
             "serializer": DBOSPortableJSONSerializer(),
             "log_level": "WARNING",
         }
@@ -53,7 +55,9 @@ def launch(engine: sa.Engine, hub: Effects) -> None:
 
 async def submit(key: str, run: str, actor: str, input: Input) -> None:
     """Returns once the input has taken effect. Raises `Refused` if it does not apply."""
-    with SetWorkflowID(key):
+    # A new id each time. Under an old one DBOS replays a failure, such as a full disk, for ever; and if it could not
+    # even record that, it waits for ever for a workflow that nobody runs.
+    with SetWorkflowID(f"{key}#{os.urandom(4).hex()}"):
         refusal = await advance(run, actor, msgspec.to_builtins(input))
     if refusal:
         raise Refused(refusal)
@@ -61,7 +65,7 @@ async def submit(key: str, run: str, actor: str, input: Input) -> None:
 
 @DBOS.workflow(name="advance")
 async def advance(run: str, actor: str, input: dict[str, Any]) -> str | None:
-    outcome = await _apply(str(DBOS.workflow_id), run, actor, input)
+    outcome = await _apply(str(DBOS.workflow_id).partition("#")[0], run, actor, input)
     if wake := outcome.get("wake"):
         with SetWorkflowID(f"{run}-wake-{wake}"):
             await DBOS.start_workflow_async(alarm, run, wake)
@@ -76,7 +80,7 @@ async def announcement(run: str) -> None:
     await _announce(run)
 
 
-@DBOS.workflow(name="alarm")
+@DBOS.workflow(name="alarm", max_recovery_attempts=None)  # Each restart during its wait would count.
 async def alarm(run: str, at: float) -> None:
     await _sleep_until(at)
     await advance(run, "clock", msgspec.to_builtins(Tick()))
