@@ -1,5 +1,7 @@
 """`signoff mcp`, as an agent calls it."""
 
+import json
+
 import psutil
 import pytest
 from support.machine import eventually
@@ -122,3 +124,11 @@ def test_outside_a_repository_the_server_starts_and_says_why_it_cannot_help(mach
             client.call("verification_gate")
         machine.repo(QUICK_PROJECT)
         assert client.call("task_run", folder="project")["verdict"] == "failed"
+
+
+def test_unknown_tool_is_a_protocol_error_and_a_whole_float_is_an_integer(machine):
+    with Client(machine, machine.repo({"notes": ""})) as client:
+        assert client.request("ping") == {}
+        assert client.call("task_list", offset=0.0)["total"] == 0
+        client.send(id="unknown", method="tools/call", params={"name": "approve"})
+        assert json.loads(client.process.stdout.readline())["error"]["code"] == -32602

@@ -5,10 +5,11 @@ from collections.abc import AsyncIterator, Mapping
 from typing import Any, cast
 
 import msgspec
-from mcp import types
+from mcp import MCPError, types
 from mcp.server.lowlevel import Server
 from mcp.server.stdio import stdio_server
 
+from signoff import __version__
 from signoff.agents.tools import Tool
 
 
@@ -17,17 +18,20 @@ async def serve(tools: Mapping[str, Tool], reader: asyncio.StreamReader, writer:
         return types.ListToolsResult(tools=[_listed(tool) for tool in tools.values()])
 
     async def call_tool(context: object, params: types.CallToolRequestParams) -> types.CallToolResult:
+        if not (tool := tools.get(params.name)):
+            raise MCPError(types.INVALID_PARAMS, f"There is no tool named {params.name!r}.")
+        # Some models send null for each argument that they leave out. To JSON Schema, 1.0 is an integer.
+        given = {name: value for name, value in (params.arguments or {}).items() if value is not None}
         try:
-            tool = tools[params.name]
-            arguments = msgspec.convert(params.arguments or {}, tool.arguments)
-        except (KeyError, msgspec.ValidationError) as error:
+            arguments = msgspec.convert(given, tool.arguments, strict=False)
+        except msgspec.ValidationError as error:
             return types.CallToolResult(content=[types.TextContent(text=f"Wrong call: {error}")], is_error=True)
         try:
             return types.CallToolResult(content=[types.TextContent(text=await tool.call(arguments))])
         except ValueError as error:
             return types.CallToolResult(content=[types.TextContent(text=str(error))], is_error=True)
 
-    server = Server("signoff", on_list_tools=list_tools, on_call_tool=call_tool)
+    server = Server("signoff", version=__version__, on_list_tools=list_tools, on_call_tool=call_tool)
     lines = cast(Any, _Lines(reader, writer))
     async with stdio_server(lines, lines) as (incoming, outgoing):
         await server.run(incoming, outgoing, server.create_initialization_options())

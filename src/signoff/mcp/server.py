@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 import msgspec
-from mcp import types
+from mcp import MCPError, types
 from mcp.server.context import ServerRequestContext
 from mcp.server.lowlevel import Server
 from mcp.server.stdio import stdio_server
@@ -47,11 +47,11 @@ def _server(tools: Sequence[Tool], instructions: str) -> Server[Any]:
             await context.session.report_progress(next(steps), message=message)
 
         if not (tool := by_name.get(params.name)):
-            return _error(f"There is no tool named {params.name!r}.")
+            raise MCPError(types.INVALID_PARAMS, f"There is no tool named {params.name!r}.")
         # Some models send null for each argument that they leave out.
         given = {name: value for name, value in (params.arguments or {}).items() if value is not None}
         try:
-            arguments = msgspec.convert(given, tool.arguments)
+            arguments = msgspec.convert(given, tool.arguments, strict=False)  # To JSON Schema, 1.0 is an integer.
         except msgspec.ValidationError as error:
             return _error(f"Wrong arguments: {error}")
         try:

@@ -32,7 +32,7 @@ async def plan(job: Plan, shop: Workshop, duty: Duty) -> Result:
         try:
             given.append(_read(job, msgspec.json.encode(arguments).decode()))
         except PlanError as error:
-            return f"Refused: {error} Mend that and call again."
+            raise ValueError(f"Refused: {error} Mend that and call again.") from None
         return "Recorded. End your turn now."
 
     question, problem = await asyncio.to_thread(_question, job, shop), ""
