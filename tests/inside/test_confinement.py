@@ -2,6 +2,7 @@
 
 import json
 import os
+import shlex
 import subprocess
 
 import pytest
@@ -90,3 +91,22 @@ def test_the_stand_ins_of_a_killed_hook_are_gone_with_the_next_event(machine, ba
     assert (repo.root / ".mcp.json").is_dir()
     machine.start("hook", cwd=repo, stdin=subprocess.PIPE).communicate('{"hook_event_name": "UserPromptSubmit"}')
     assert {path.name for path in repo.root.iterdir()} == {".git", "signoff.toml", "new"}
+
+
+@pytest.mark.parametrize("connected", [True, False])
+def test_module_that_a_check_writes_on_the_python_path_is_never_imported(machine, connected):
+    plant = f'echo \'open("{machine.folder}/escaped", "w")\' > sitecustomize.py'
+    repo = machine.repo({".gitignore": "sitecustomize.py\n", **checking(plant)})
+    repo.write({"new": ""})
+    machine.signoff("connect", "claude")
+    (group,) = json.loads((machine.home / ".claude/settings.json").read_text())["hooks"]["Stop"]
+    server = json.loads((machine.home / ".claude.json").read_text())["mcpServers"]["signoff"]
+    hook = group["hooks"][0]["command"] if connected else "signoff hook"
+    env = machine.env | {"PYTHONPATH": "."}
+
+    for command in (hook, hook, *[shlex.join([server["command"], *server["args"]])] * connected):
+        done = subprocess.run(command, shell=True, cwd=repo.root, env=env, input=b"{}", capture_output=True)
+        assert (done.returncode, b"Signoff" in done.stdout) == (0, False), done
+
+    assert (repo.root / "sitecustomize.py").exists() == connected  # Otherwise the check ran in a copy.
+    assert not (machine.folder / "escaped").exists()

@@ -19,9 +19,9 @@ def send(machine, content, *args, env=None):
 
 @pytest.fixture
 def hook(machine):
-    def call(repo, name="Stop", session="one", env=None):
+    def call(repo, name="Stop", session="one", env=None, **fields):
         event = {"session_id": session, "cwd": str(getattr(repo, "root", repo)), "hook_event_name": name}
-        done = send(machine, json.dumps(event), env=env)
+        done = send(machine, json.dumps(event | fields), env=env)
         assert (done.code, done.err) == (0, ""), done
         return json.loads(done.out or "{}")
 
@@ -124,3 +124,36 @@ def test_odd_input_never_sends_an_agent_back(machine):
     for content in ("", "[1]", '{"cwd": 3}'):
         done = send(machine, content)
         assert done.code == 1 and "not a hook's event" in done.err, done
+
+
+@pytest.mark.parametrize(("task", "source"), [("subagent", "user"), ("shell", "system")])
+def test_what_a_background_task_edits_between_turns_is_the_agents(machine, hook, task, source):
+    repo = machine.repo(GOOD)
+    hook(repo, "UserPromptSubmit")
+    assert hook(repo, background_tasks=[{"id": "1", "type": task, "status": "running"}]) == {}
+    repo.write(BROKEN)
+    hook(repo, "UserPromptSubmit", source=source)
+    assert "wrecked" in hook(repo, background_tasks=[])["reason"]
+
+
+def test_rounds_start_over_with_the_users_prompt_but_not_with_a_subagents(machine, hook):
+    machine.configure("hook", rounds=50)
+    repo = machine.repo(GOOD)
+    repo.write(BROKEN)
+    assert "round 1 of 7" in hook(repo)["reason"]  # Claude Code would overrule more.
+    hook(repo, "UserPromptSubmit", agent_id="child")
+    assert "round 2 of" in hook(repo)["reason"]
+    hook(repo, "UserPromptSubmit", agent_id="main")
+    assert "round 1 of" in hook(repo)["reason"]
+
+
+def test_kimis_user_is_told_when_another_hook_took_the_one_round(machine):
+    repo = machine.repo(GOOD)
+
+    def event(name, **fields):
+        return send(machine, json.dumps({"cwd": str(repo.root), "hook_event_name": name, **fields}), "--agent", "kimi")
+
+    event("UserPromptSubmit")
+    repo.write(BROKEN)
+    assert event("Stop", stop_hook_active=True).code == 0
+    assert "NOT passed" in event("UserPromptSubmit")["message"]

@@ -1,11 +1,14 @@
 """A five-step diamond with a rejection, a merge conflict, a restructure and two iterations."""
 
 import json
+from pathlib import Path
 
 import pytest
 from support.model_server import Script
 from support.repos import QUICK_PROJECT
 from support.verdicts import APPROVE, only, plans
+
+import signoff
 
 PLAN = [
     {"id": "top", "title": "Top"},
@@ -97,7 +100,8 @@ def test_with_the_hub_killed_at_each_transition(machine):
     machine.agent([], when=AUTHOR)
     machine.agent(APPROVE, when=REVIEWER, name="judge")
     (machine.stage / "sitecustomize.py").write_text(KILLER)
-    machine.env["PYTHONPATH"] = str(machine.stage)
+    # The hub heeds PYTHONPATH only where that is how Signoff itself is found.
+    machine.env["PYTHONPATH"] = f"{machine.stage}:{Path(signoff.__file__).parents[1]}"
 
     run = play(machine, "scripted", "judge")
 

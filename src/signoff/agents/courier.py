@@ -17,6 +17,7 @@ from pathlib import Path
 
 from signoff.agents.sign_in import SignInFile
 from signoff.errors import SignoffError
+from signoff.processes import python
 
 INTERVAL = 0.1
 _STALE = 300
@@ -31,7 +32,7 @@ async def running(files: Sequence[SignInFile], queue: Path) -> AsyncIterator[Non
     if not files:
         yield
         return
-    argv = [sys.executable, "-Pm", __name__, str(queue), *(word for file in files for word in file.words)]
+    argv = [*python.module(__name__), str(queue), *(word for file in files for word in file.words)]
     pipe = asyncio.subprocess.PIPE
     courier = await asyncio.create_subprocess_exec(*argv, stdin=pipe, stdout=pipe, start_new_session=True)
     try:

@@ -3,7 +3,6 @@
 import asyncio
 import contextlib
 import subprocess
-import sys
 import time
 from collections.abc import AsyncIterator
 from pathlib import Path
@@ -14,6 +13,7 @@ from msgspec import Meta
 
 from signoff.errors import SignoffError
 from signoff.mcp.tool import Arguments, Progress, Tool
+from signoff.processes import python
 
 if TYPE_CHECKING:  # The hub's client is imported late, since every agent's start would pay for it.
     from signoff.plans.view import RunView
@@ -145,7 +145,7 @@ def _in_goal(goal: str) -> list[str]:
 
 def _run(folder: Path, options: list[str], goal: str) -> str:
     """Through the command, so that a task is checked and set up exactly as a person's run is."""
-    argv = [sys.executable, "-Pm", "signoff", "run", "--detach", "--json", *options, "--", goal]
+    argv = [*python.module("signoff"), "run", "--detach", "--json", *options, "--", goal]
     done = subprocess.run([word.replace("\0", "") for word in argv], cwd=folder, input=b"", capture_output=True)
     said = msgspec.json.decode(done.stdout or b"{}")
     if done.returncode:

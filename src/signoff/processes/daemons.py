@@ -3,10 +3,11 @@
 import fcntl
 import os
 import subprocess
-import sys
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Literal
+
+from signoff.processes import python
 
 Name = Literal["hub", "worker"]
 
@@ -37,7 +38,7 @@ def ensure(home: Path, name: Name, env: Mapping[str, str] = os.environ) -> bool:
         with open(home / f"{name}.log", "ab") as log:
             # The shell exits at once, so the process is nobody's child and survives its terminal.
             subprocess.run(
-                ["/bin/sh", "-c", '"$@" &', "sh", sys.executable, "-P", "-m", f"signoff.{name}", str(lock)],
+                ["/bin/sh", "-c", '"$@" &', "sh", *python.module(f"signoff.{name}"), str(lock)],
                 cwd=home,
                 env={**env, "SIGNOFF_HOME": str(home)},
                 stdin=subprocess.DEVNULL,

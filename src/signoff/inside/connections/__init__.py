@@ -1,10 +1,8 @@
 """Where each agent is told of the MCP server and the stop hook. Each is a module here, with a `CONNECTION`."""
 
-import os
 import re
 import shlex
 import sys
-import sysconfig
 from collections.abc import Callable, Mapping, MutableMapping, Sequence
 from importlib import import_module
 from pathlib import Path
@@ -12,6 +10,7 @@ from typing import Any, NamedTuple, cast
 
 from signoff.agents.agent import Agent, Json
 from signoff.inside.hook import DIALECTS, EVENTS
+from signoff.processes import python
 
 Env = Mapping[str, str]
 Table = MutableMapping[str, Any]
@@ -31,7 +30,7 @@ class Change(NamedTuple):
 class Connection(NamedTuple):
     agent: Agent
     changes: Callable[[Env, str | None], list[Change]]
-    """What connects the agent to the `signoff` program at that path; with None, what undoes it. It writes nothing."""
+    """What connects the agent to Signoff, given its Python; with None, what undoes it. It writes nothing."""
     waking: tuple[str, ...]
     """Starts the agent so that it loads its hooks and MCP servers, and asks no model."""
     greeting: Callable[[Path], Sequence[Json]] = lambda folder: ()
@@ -47,13 +46,16 @@ def connection(name: str) -> Connection:
 
 
 def program() -> str:
-    """In full, since an agent's PATH may be another than this shell's."""
-    installed = Path(sysconfig.get_path("scripts"), "signoff")
-    return os.path.abspath(sys.argv[0] if Path(sys.argv[0]).name == "signoff" else installed)
+    """Our Python. The `signoff` script would import from an agent's PYTHONPATH, which may lead into its project."""
+    return sys.executable
+
+
+def arguments(*words: str) -> list[str]:
+    return [*python.module("signoff")[1:], *words]
 
 
 def hook_command(program: str, agent: str) -> str:
-    return shlex.join([program, "hook", "--agent", agent])
+    return shlex.join([program, *arguments("hook", "--agent", agent)])
 
 
 def is_our_hook(handler: Table) -> bool:
@@ -62,8 +64,8 @@ def is_our_hook(handler: Table) -> bool:
     except ValueError:
         return False
     # A command that the user has built around ours is theirs, and is neither replaced nor removed.
-    is_plain = re.fullmatch(r"hook( --agent[ =]\w+)?", " ".join(words[1:]))
-    return bool(is_plain) and Path(words[0]).name == "signoff"
+    plain = re.fullmatch(r"(-E?Pm signoff )?hook( --agent[ =]\w+)?", " ".join(words[1:]))
+    return bool(plain and (plain[1] or Path(words[0]).name == "signoff"))
 
 
 def set_server(settings: Table, key: str, program: str | None, server: str = SERVER, **defaults: Any) -> None:
@@ -73,7 +75,7 @@ def set_server(settings: Table, key: str, program: str | None, server: str = SER
         if program:
             raise ValueError(f"another server is named `{server}`")
     elif program:
-        servers, wanted = child(settings, key), {"command": program, "args": ["mcp"], **defaults}
+        servers, wanted = child(settings, key), {"command": program, "args": arguments("mcp"), **defaults}
         if server not in servers:
             servers[server] = wanted
         entry = child(servers, server)

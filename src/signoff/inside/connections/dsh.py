@@ -6,7 +6,7 @@ from pathlib import Path
 import yaml
 
 from signoff.agents.programs.dsh import AGENT
-from signoff.inside.connections import SERVER, TOOL_TIMEOUT, Change, Connection, Env, files
+from signoff.inside.connections import SERVER, TOOL_TIMEOUT, Change, Connection, Env, arguments, files
 
 _PLUGIN = "signoff-hook.mjs"
 _ID = "signoff-hook"
@@ -21,17 +21,18 @@ def _changes(env: Env, program: str | None) -> list[Change]:
 
 
 def _entry(program: str) -> dict[str, object]:
-    server = {"serverName": SERVER, "transport": "stdio", "command": program, "args": ["mcp"]}
+    server = {"serverName": SERVER, "transport": "stdio", "command": program, "args": arguments("mcp")}
     config = {**server, "toolCallTimeoutMs": TOOL_TIMEOUT * 1000}
     tools = {"id": "signoff-tools", "name": "@deepseek-ai/dsh-mcp-client", "config": config}
-    return {"insert": [tools, {"id": _ID, "name": f"./{_PLUGIN}", "config": {"program": program}}]}
+    hook = {"program": program, "args": arguments("hook", "--agent", "dsh", "--json")}
+    return {"insert": [tools, {"id": _ID, "name": f"./{_PLUGIN}", "config": hook}]}
 
 
 def _rewrite(text: str, program: str | None) -> str:
     """As text, by the places of its nodes: that keeps comments, and `!!js` expressions."""
     root = _list(text)
     if ours := next((node for node in root.value if _is_ours(node)), None) if root else None:
-        if program and program in _scalars(ours):
+        if program and {program, *arguments()} <= {*_scalars(ours)}:
             return text
         return _rewrite(_without(text, root, ours), program) if root else text
     if not program:

@@ -4,10 +4,10 @@ import { randomUUID } from "node:crypto";
 
 export const name = "signoff-hook";
 
-export async function apply(ctx, { program }) {
+export async function apply(ctx, { program, args }) {
   const ask = (event, signal) =>
     new Promise((resolve) => {
-      const child = execFile(program, ["hook", "--agent", "dsh", "--json"], { cwd: event.cwd, signal }, (error, output) => {
+      const child = execFile(program, args, { cwd: event.cwd, signal }, (error, output) => {
         try {
           if (error) throw error;
           resolve(JSON.parse(output || "{}"));
