@@ -42,7 +42,7 @@ def render(lesson: Lesson) -> str:
 
 def with_status(text: str, status: str) -> str:
     """The file with all else as its editor left it."""
-    changed, count = re.subn(r"(?im)^\W*status\b.*$", f"Status: {status}", text, count=1)
+    changed, count = re.subn(r"(?im)^[^\w\n]*status\b.*$", f"Status: {status}", text, count=1)
     return changed if count else f"Status: {status}\n\n{text}"
 
 
@@ -51,7 +51,7 @@ def parse(name: str, content: bytes) -> Lesson:
     text = re.sub(r"\r\n?", "\n", content.decode("utf-8-sig", errors="replace"))
     top, *parts = re.split(rf"(?im)^#+ *({'|'.join(_SECTIONS)})\W*?$", text)
     sections = {title.lower(): body.strip() for title, body in zip(parts[0::2], parts[1::2], strict=True)}
-    stated = re.findall(r"(?im)^\W*status\W+(approved|superseded)\W*$", top)
+    stated = re.findall(r"(?im)^[^\w\n]*status\W+(approved|superseded)[^\w\n]*$", top)
     word = stated[0].lower() if stated else ""
     status: Status
     status = "approved" if word == "approved" else "superseded" if word == "superseded" else "proposed"

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Sequence
 
 from msgspec import structs
 
+from signoff import patterns
 from signoff.config.roles import Role
 
 READ_ONLY, OUTSIDE = "shape=scout is read-only", "outside the write scopes"
@@ -15,17 +16,15 @@ Scopes = Sequence[str] | None
 
 def outside(scopes: Scopes, paths: Iterable[str]) -> list[str]:
     """Those of the normalised, relative `paths` that no scope covers."""
-    from pathspec import GitIgnoreSpec
-
     if scopes is None or "." in map(posixpath.normpath, scopes):
         return []
-    covered = GitIgnoreSpec.from_lines(f"/{posixpath.normpath(scope)}" for scope in scopes)
+    covered = patterns.compiled(f"/{posixpath.normpath(scope)}" for scope in scopes)
     return [path for path in paths if not covered.match_file(path)]
 
 
 def stem(scope: str) -> str:
     """The path that holds all that the scope covers; "." for the root."""
-    return posixpath.normpath(re.sub(r"[^/]*[*?\[].*", "", scope) or ".")
+    return posixpath.normpath(re.sub(r"(?<![^/])[^/*?\[]*+[*?\[].*", "", scope) or ".")
 
 
 def overlap(one: Scopes, other: Scopes) -> list[str]:

@@ -60,9 +60,14 @@ def test_plan_reads_the_same_however_it_was_written_and_saved(form, encoding):
         ('[{"action": "deploy"}]', "'deploy'"),
         ("Ideas:\n- a\n\nOptions:\n- b", "several lists"),
         ('```json\n[{"title": "A"}]\n```\nOr better:\n```json\n[{"title": "B"}]\n```', "several pieces"),
-        ('```json\n[{"id"：1，"title"："A"}]\n```\n- a remark', "broken or cut off"),
+        ('```json\n[{"id": 1 "title": "A"}]\n```\n- a remark', "broken or cut off"),
         ("Before I plan:\n1. Which database?\n2. 需要登录吗？", "No steps"),
         ("```yaml\nsteps: [a]\n```\nNotes:\n- be careful", "No steps"),
+        ("```md\n" * 2000, "No steps"),
+        ("- a\n" * 2001, "the limit is 2000"),
+        ("[" + '{"action": "run_cmd", "command": "ls"},' * 2001 + "]", "the limit is 2000"),
+        ('{"plan":' * 900 + "1" + "}" * 900, "nested too deeply"),
+        ("x" * (4 << 20) + "x", "limit of 4 MiB"),
         ("I cannot help with that.", "No steps"),
         ("[" * 100_000, "No steps"),
     ],
@@ -130,3 +135,17 @@ def test_iterations_block_stands_beside_the_steps():
 )
 def test_plain_words_in_the_goal(text, asked):
     assert goal.iterating(text) == asked
+
+
+@pytest.mark.parametrize("wrapping", ["{}", "Here it is:\n```json\n{}\n// Done\n```\n", "计划如下：\n{}\n请确认。"])
+@pytest.mark.parametrize(
+    "plan",
+    [
+        "[{“id”: “a”, “title”: “Say “hi”, twice”, “review”: “Yes.”}]",
+        '{"steps"：[{"id"："a"，"title"："Say “hi”, twice"，\xa0"review"：true}]}',
+    ],
+)
+def test_typographic_quotes_and_commas_read_like_plain_ones(plan, wrapping):
+    (step,) = plan_text.parse(wrapping.format(plan)).steps
+
+    assert (step.id, step.title, step.review) == ("a", "Say “hi”, twice", True)

@@ -87,7 +87,7 @@ class Log(Struct, frozen=True):
 
 def references(text: str) -> Iterable[str]:
     """The variables that a settings file asks for."""
-    return _REFERENCE.findall(re.sub(r"(?m)^\s*(#|//).*", "", text))
+    return _REFERENCE.findall(re.sub(r"(?m)^[ \t]*(#|//).*", "", text))
 
 
 def failed(message: object, *codes: object) -> Ended:

@@ -7,11 +7,11 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
+from signoff import limits
 from signoff.agents.agent import Ended, Fact, Log
 from signoff.agents.untrusted import Untrusted
 
 _CHUNK = 1 << 20
-_LINE_LIMIT = 1 << 26
 
 
 class Follower:
@@ -60,22 +60,35 @@ class _Tail:
     """Turns the pieces of a growing file into whole lines."""
 
     def __init__(self, compressed: bool) -> None:
-        self.offset, self._rest = 0, b""
+        self.offset, self._length, self._rest = 0, 0, bytearray()
         self._zstd: Any = None
+        self._is_bomb = False
         if compressed:
             import zstandard
 
             self._zstd = zstandard.ZstdDecompressor().decompressobj(read_across_frames=True)
 
-    def feed(self, chunk: bytes) -> list[bytes]:
+    def feed(self, chunk: bytes) -> Iterator[bytes]:
         self.offset += len(chunk)
-        if self._zstd:
-            import zstandard
+        for text in self._decompressed(chunk) if self._zstd else [chunk]:
+            *ends, rest = text.split(b"\n")
+            for end in ends:
+                yield bytes(self._rest + end)
+                self._rest.clear()
+            self._rest += rest
+            if len(self._rest) > limits.LOG_LINE:
+                self._rest.clear()
 
-            try:
-                chunk = self._zstd.decompress(chunk)
-            except zstandard.ZstdError:
-                return []
-        *lines, rest = (self._rest + chunk).split(b"\n")
-        self._rest = rest if len(rest) < _LINE_LIMIT else b""
-        return lines
+    def _decompressed(self, chunk: bytes) -> Iterator[bytes]:
+        import zstandard
+
+        from signoff.conversations.logs.files import FEED, is_bomb
+
+        with contextlib.suppress(zstandard.ZstdError):
+            for at in range(0, len(chunk), FEED):
+                self._is_bomb = self._is_bomb or is_bomb(self._length, self.offset - len(chunk) + at)
+                if self._is_bomb:
+                    return
+                text = self._zstd.decompress(chunk[at : at + FEED])
+                self._length += len(text)
+                yield text

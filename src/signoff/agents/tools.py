@@ -13,9 +13,7 @@ from typing import Any, NamedTuple
 
 import msgspec
 
-from signoff import processes
-
-_LINE_LIMIT = 1 << 22
+from signoff import limits, processes
 
 
 class Tool(NamedTuple):
@@ -36,7 +34,7 @@ class Toolbox:
         self._key = secrets.token_hex(16)
 
     async def open(self) -> None:
-        self._listener = await asyncio.start_unix_server(self._serve, self.socket, limit=_LINE_LIMIT)
+        self._listener = await asyncio.start_unix_server(self._serve, self.socket, limit=limits.TOOL_CALL)
 
     def close(self) -> None:
         self._listener.close()

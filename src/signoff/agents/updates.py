@@ -2,16 +2,18 @@
 
 import json
 import shlex
+import time
 from collections.abc import Callable
 from typing import Any
 
 from msgspec import structs
 
+from signoff import limits
 from signoff.agents.agent import Json
 from signoff.conversations.events import Compacted, Event, Text, Thought, ToolCall
 from signoff.text import encodable
 
-_OUTPUT_LIMIT = 64_000
+_OUTPUT_INTERVAL = 1
 _STATUSES = ("pending", "in_progress", "completed", "failed")
 
 
@@ -21,6 +23,7 @@ class Updates:
     def __init__(self, mend: Callable[[Json], Json]) -> None:
         self._mend = mend
         self._calls: dict[str, ToolCall] = {}
+        self._told: dict[str, float] = {}
         self._summaries: dict[str, str] = {}
         self._compacted: set[str] = set()
 
@@ -33,7 +36,7 @@ class Updates:
                 return Thought(encodable(text))
             case {"sessionUpdate": "tool_call" | "tool_call_update", "toolCallId": str(name)}:
                 known = self._calls.get(encodable(name))
-                return call if (call := self.call(update)) != known else None
+                return call if self._is_news(call := self.call(update), known) else None
             case {
                 "sessionUpdate": "compaction_summary_chunk",
                 "compactionId": str(name),
@@ -47,6 +50,14 @@ class Updates:
                     self._compacted.add(name)
                     return Compacted(encodable(self._summaries.pop(name, "")))
         return None
+
+    def _is_news(self, call: ToolCall, known: ToolCall | None) -> bool:
+        """An event holds all output so far, so one for each line that a command prints would flood the store."""
+        only_printed = known and call.status in _STATUSES[:2] and structs.replace(call, output=known.output) == known
+        if call == known or (only_printed and time.monotonic() < self._told.get(call.id, 0) + _OUTPUT_INTERVAL):
+            return False
+        self._told[call.id] = time.monotonic() if only_printed else 0
+        return True
 
     def failed(self, name: str) -> ToolCall | None:
         if known := self._calls.get(name):
@@ -71,8 +82,8 @@ class Updates:
             status=fields["status"] if fields.get("status") in _STATUSES and known.status != "failed" else known.status,
             paths=tuple(dict.fromkeys([*known.paths, *filter(None, paths)])),
             command=_text(shlex.join(map(str, command)) if isinstance(command, list) else command) or known.command,
-            output=output[-_OUTPUT_LIMIT:] or known.output,
-            input=encodable(json.dumps(given, ensure_ascii=False))[:_OUTPUT_LIMIT] if given else known.input,
+            output=output[-limits.TOOL_OUTPUT :] or known.output,
+            input=encodable(json.dumps(given, ensure_ascii=False))[: limits.TOOL_OUTPUT] if given else known.input,
             subagent=known.subagent or fields.get("subagent") is True,
         )
         return self._calls[name]

@@ -3,6 +3,7 @@
 import difflib
 import json
 import re
+import unicodedata
 from collections.abc import Mapping
 from typing import Any
 
@@ -37,6 +38,11 @@ _NOTHING = ("", "none", "n/a", "-", "无")
 
 def key(text: str) -> str:
     return re.sub(r"[\W_]", "", text).lower()
+
+
+def word(text: str) -> str:
+    """A one-word answer, without its emphasis or full stop, in plain lower-case letters."""
+    return unicodedata.normalize("NFKC", text).lower().strip().strip("*`.。!")
 
 
 def without_thinking(answer: str) -> str:
@@ -75,7 +81,7 @@ def step(given: object, number: int) -> tuple[StepSpec, bool]:
     clean |= {field: _lines(fields[field]) for field in ("acceptance", "alternatives") if field in fields}
     clean |= {field: _names(fields[field]) for field in ("depends_on", "artifacts", "checks") if field in fields}
     clean |= {field: _text(fields[field]) or None for field in ("parallel_group", "agent", "role") if field in fields}
-    clean |= {field: word for field in ("importance", "review", "question") if (word := _word(fields.get(field, "")))}
+    clean |= {field: said for field in ("importance", "review", "question") if (said := _word(fields.get(field, "")))}
     try:
         return msgspec.convert(clean, StepSpec, strict=False), "depends_on" in fields
     except msgspec.ValidationError as error:
@@ -107,7 +113,7 @@ def _text(value: object) -> str:
 
 
 def _word(value: object) -> str:
-    return _WORDS.get(word := _text(value).lower(), word)
+    return _WORDS.get(said := word(_text(value)), said)
 
 
 def _lines(value: object) -> list[str]:

@@ -8,7 +8,7 @@ from markdown_it import MarkdownIt
 from markdown_it.tree import SyntaxTreeNode
 
 from signoff.answers import fields
-from signoff.answers.plan import PlanError
+from signoff.answers.plan import PlanError, check_count
 
 _DIGITS = "一二三四五六七八九"
 _CHINESE_NUMBER = re.compile(rf"(步骤|任务|阶段|第|^#* *)([{_DIGITS}]|十[{_DIGITS}]?)(?=[步阶和、，,：:）)\s]|$)", re.M)
@@ -22,7 +22,7 @@ _ONLY_PLAN_HEADING = re.compile(r"(?:\w+ )?(?:plan|steps|tasks)|\w{0,2}(?:计划
 _ASIDE = re.compile(r"\b(notes?|risks?|questions?|assumptions?|caveats?)\W*$|(注意|注意事项|风险|假设|备注)\W*$", re.I)
 _MARKER = re.compile(r"^\s*(?:(?:[-*+]|\d+[.)])\s+)?(?:\[[ xX]\]\s+)?")
 _FIELD = re.compile(r"([^:：]{1,30})[:：]\**\s*(.*)")
-_AFTER = re.compile(r"\s*[(（](?:depends on|after|依赖)[:：]?\s*((?:steps? |步骤|第)?\s*\d[^()（）]*)[)）]", re.I)
+_AFTER = re.compile(r" ?[(（](?:depends on|after|依赖)[:：]?\s*+((?:steps? |步骤|第)?\s*\d[^()（）]*)[)）]", re.I)
 _LISTS = ("acceptance", "artifacts", "alternatives", "checks")
 
 
@@ -56,6 +56,7 @@ def steps(text: str) -> list[dict[str, Any]]:
     if any(_ONLY_PLAN_HEADING.fullmatch(section.lines[0]) for section in numbered):  # They are chapters.
         numbered = []
     sections = _headed(document, lines, _STEP) or _tabled(document) or numbered or _listed(document, lines)
+    check_count(len(sections))
     numbers = [section.number for section in sections]
     keeps_numbers = None not in numbers and (len(set(numbers)) > 1 or len(numbers) == 1)
     found: list[dict[str, Any]] = []

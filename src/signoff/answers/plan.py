@@ -7,9 +7,9 @@ from typing import Annotated, Literal
 
 from msgspec import Meta, Struct
 
+from signoff import limits
 from signoff.errors import SignoffError
 
-MOST_STEPS = 2000
 Iterations = Annotated[int, Meta(ge=1, le=10)]
 
 
@@ -52,10 +52,14 @@ class Plan(Struct, frozen=True, omit_defaults=True):
     iterating: Iterating | None = None
 
 
+def check_count(steps: int) -> None:
+    if steps > limits.STEPS:
+        raise PlanError(f"The plan has {steps} steps; the limit is {limits.STEPS}.")
+
+
 def validate(steps: Sequence[StepSpec], existing: Collection[str] = ()) -> None:
     """Refuses repeated ids, dangling ids and cycles, by name. Steps may also depend on the `existing` ids."""
-    if len(steps) > MOST_STEPS:
-        raise PlanError(f"The plan has {len(steps)} steps; the limit is {MOST_STEPS}.")
+    check_count(len(steps))
     counts = Counter(step.id for step in steps)
     if repeated := [name for name, count in counts.items() if count > 1]:
         raise PlanError(f"More than one step has the id {', '.join(map(repr, repeated))}.")

@@ -1,7 +1,6 @@
 """Finds the plan in a JSON file or a chat answer."""
 
 import contextlib
-import io
 import itertools
 import json
 import re
@@ -10,16 +9,16 @@ from enum import IntEnum
 from pathlib import Path
 from typing import Any, NamedTuple
 
-import pyjson5
 from markdown_it.tree import SyntaxTreeNode
 from msgspec import structs
 
-from signoff.answers import fields, markdown_steps, plan
+from signoff import limits
+from signoff.answers import fields, loose_json, markdown_steps, plan
 from signoff.answers.plan import Plan, PlanError, StepSpec
 
-SIZE_LIMIT = 4 << 20
+_TOO_LARGE = f"The plan is larger than the limit of {limits.size(limits.PLAN)}."
 _TAGS = ("json:agent-action", "json:steps", "json", "")
-_STARTS_JSON = re.compile(r'\{\s*["/]|\[\s*\{|\A\s*[\[{]\s*["\]\w/]')
+_STARTS_JSON = re.compile(r"""\{\s*["“”/]|\[\s*\{|\A\s*[\[{]\s*["'“”\]\w/]""")
 _LOOKS_PLANNED = re.compile(r"""(?i)\b(steps|title|action|iterations)["'”]?\s*[:：]""")
 _MOST_OPENINGS = 20
 _DIRECT, _PLANNING = ("writefile", "runcmd"), ("plan", "wakeagent")
@@ -46,8 +45,8 @@ class _Block(NamedTuple):
 
 def read(data: bytes, source: str | Path, existing: Collection[str] = ()) -> Plan:
     try:
-        if len(data) > SIZE_LIMIT:
-            raise PlanError(f"It is larger than the limit of {SIZE_LIMIT >> 20} MiB.")
+        if len(data) > limits.PLAN:
+            raise PlanError(_TOO_LARGE)
         return parse(data.decode(json.detect_encoding(data)), existing)
     except UnicodeDecodeError as error:
         raise PlanError(f"{source} is not Unicode text (byte {error.start}). Save it as UTF-8.") from None
@@ -57,7 +56,15 @@ def read(data: bytes, source: str | Path, existing: Collection[str] = ()) -> Pla
 
 def parse(text: str, existing: Collection[str] = ()) -> Plan:
     """`existing` are the ids of approved steps, on which new ones may depend."""
-    text = fields.without_thinking(re.sub(r"\r\n?", "\n", text).strip("\ufeff\x1a"))
+    if len(text) > limits.PLAN:
+        raise PlanError(_TOO_LARGE)
+    try:
+        return _parse(fields.without_thinking(re.sub(r"\r\n?", "\n", text).strip("\ufeff\x1a")), existing)
+    except RecursionError:
+        raise PlanError("The plan's JSON is nested too deeply.") from None
+
+
+def _parse(text: str, existing: Collection[str], unwrapped: bool = False) -> Plan:
     fences = [node for node in markdown_steps.tree(text).walk() if node.type == "fence"]
     blocks = [*_fenced(fences), *_unfenced(text, fences)]
     objects = [item for block in blocks for item in _items(block.value) if isinstance(item, dict)]
@@ -74,8 +81,8 @@ def parse(text: str, existing: Collection[str] = ()) -> Plan:
         raise PlanError("The text has several pieces of JSON, and any could be the plan. Tag one `json:steps`.")
     if chosen or listed:
         steps = _steps([action for block in chosen for action in _actions(block.value)] or [{"steps": listed}])
-    elif wrapped := [node for node in fences if node.info.strip().lower() in ("markdown", "md")]:
-        return parse("\n".join(node.content for node in wrapped), existing)
+    elif wrapped := [node for node in fences if node.info.strip().lower() in ("markdown", "md") and not unwrapped]:
+        return _parse("\n".join(node.content for node in wrapped), existing, unwrapped=True)
     else:
         raise PlanError("No steps were found. Give them as JSON, in a fenced `json` block, or as a Markdown list.")
     plan.validate(steps, existing)
@@ -86,8 +93,8 @@ def _fenced(fences: list[SyntaxTreeNode]) -> Iterator[_Block]:
     for node in fences:
         if (tag := re.sub("^json[c5]", "json", node.info.lower().replace(" ", ""))) in _TAGS:
             try:
-                value = pyjson5.decode(node.content)
-            except pyjson5.Json5Exception as error:
+                value = loose_json.whole(node.content)
+            except loose_json.Broken as error:
                 if ":" in tag or _LOOKS_PLANNED.search(node.content):
                     raise _broken(error, node.content, (node.map or [0])[0] + 2) from None
             else:
@@ -102,21 +109,21 @@ def _unfenced(text: str, fences: list[SyntaxTreeNode]) -> Iterator[_Block]:
         if not (opening := _STARTS_JSON.search(text, end)):
             return
         before, rest = text[: opening.start()], text[opening.start() :]
-        source = io.StringIO(rest)
         try:
-            value = pyjson5.decode_io(source, some=True)
-        except pyjson5.Json5Exception as error:
+            value, length = loose_json.first(rest)
+        except loose_json.Broken as error:
+            length = error.read
             if not before.rpartition("\n")[2].strip() and _LOOKS_PLANNED.search(rest):
                 raise _broken(error, rest, before.count("\n") + 1) from None
         else:
-            yield _Block(_rank(value), value, rest[: source.tell()])
-        end = opening.start() + max(1, source.tell())
+            yield _Block(_rank(value), value, rest[:length])
+        end = opening.start() + max(1, length)
 
 
-def _broken(error: pyjson5.Json5Exception, content: str, line: int) -> PlanError:
-    at = re.search(r"near (\d+)", str(error.message))
+def _broken(error: loose_json.Broken, content: str, line: int) -> PlanError:
+    at = re.search(r"near (\d+)", str(error))
     line += content.count("\n", 0, int(at[1])) if at else 0
-    return PlanError(f"The JSON is broken or cut off, at about line {line}: {error.message}")
+    return PlanError(f"The JSON is broken or cut off, at about line {line}: {error}")
 
 
 def _items(value: object) -> list[Any]:
@@ -157,6 +164,7 @@ def _steps(actions: list[dict[str, Any]]) -> list[StepSpec]:
     steps: list[StepSpec] = []
     barrier: tuple[str, ...] = ()
     unordered: set[str] = set()
+    plan.check_count(len(actions))
     for action in actions:
         kind = fields.key(str(action.get("action", "plan")))
         if kind in _DIRECT:
@@ -166,8 +174,9 @@ def _steps(actions: list[dict[str, Any]]) -> list[StepSpec]:
             continue
         if kind not in _PLANNING:
             raise PlanError(f"Unknown action {action['action']!r}. Known: plan, wake_agent, write_file, run_cmd.")
-        if not isinstance(listed := action.get("steps", []), list) or len(listed) > plan.MOST_STEPS:
-            raise PlanError(f"`steps` must be a list of at most {plan.MOST_STEPS}.")
+        if not isinstance(listed := action.get("steps", []), list):
+            raise PlanError("`steps` must be a list.")
+        plan.check_count(len(listed))
         earlier = {step.id: step.title for step in steps}
         for given in listed:
             if kind == "wakeagent" and not isinstance(given, dict) and str(given) in earlier:
@@ -177,6 +186,7 @@ def _steps(actions: list[dict[str, Any]]) -> list[StepSpec]:
                 continue  # It names a step that was planned above.
             unordered |= set() if ordered else {step.id}
             steps.append(structs.replace(step, depends_on=step.depends_on or barrier))
+        plan.check_count(len(steps))
     return _grouped(steps, unordered)
 
 

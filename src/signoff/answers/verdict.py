@@ -1,7 +1,7 @@
 """A reviewer's answer. In doubt, it is never an approval."""
 
 import contextlib
-import json
+import itertools
 import re
 from collections.abc import Iterator
 from typing import Annotated, Literal
@@ -9,11 +9,11 @@ from typing import Annotated, Literal
 import msgspec
 from msgspec import Meta
 
-from signoff.answers import fields
+from signoff import limits
+from signoff.answers import fields, loose_json
 from signoff.text import encodable
 
-_SIZE_LIMIT = 200_000
-_OPENS = re.compile(r'\{\s*"')
+_OPENS = re.compile(r"""\{\s*+(?:["'“”＂]|(?:result|reason)\s*:)""", re.I)
 _REFUSES = re.compile(
     r"(?:\bnot|n[’']t|\bcannot|\bnever|\bunable to)\W+(?:(?:yet|be|been)\W+)?approv(?:ed?|ing)\b"
     r"|\b(?:dis|un)approved?\b|\b(?:I|we)\s+(?:must\s+)?reject\b"
@@ -43,15 +43,16 @@ class Verdict(msgspec.Struct, frozen=True, omit_defaults=True):
 
 def read(answer: str, material: str) -> Verdict | None:
     """The verdict in a reviewer's last message, or None if that is unclear. `material` is what it was shown."""
-    answer = fields.without_thinking(encodable(answer[-_SIZE_LIMIT:]))
-    shown = _squeezed(material)
-    found = [
-        (verdict, start, end) for verdict, start, end in _verdicts(answer) if _squeezed(answer[start:end]) not in shown
-    ]
+    whole = fields.without_thinking(answer)
+    answer, shown = encodable(whole[-limits.ANSWER :]), _squeezed(material)
+    objects = list(itertools.islice(_objects(answer), limits.ANSWER_OBJECTS + 1))
+    found = [(one, start, end) for one, start, end in objects if one and _squeezed(answer[start:end]) not in shown]
     if rejection := next((verdict for verdict, _, _ in reversed(found) if verdict.result == "rejected"), None):
         return rejection
     if not found:
         return Verdict("rejected", answer.strip()[-4000:]) if _REFUSES.search(answer) else None
+    if len(whole) > limits.ANSWER or len(objects) > limits.ANSWER_OBJECTS:  # What was not read may reject.
+        return None
     verdict, start, end = found[-1]
     # Anywhere but at the end, an approval is being talked about, or taken back.
     is_last = _COURTESY.fullmatch(answer[end:].strip(" \t\r\n`~*.!。！"))
@@ -65,15 +66,18 @@ def contradicts_itself(verdict: Verdict) -> bool:
     return verdict.result == "approved" and bool(_REFUSES.search(verdict.reason))
 
 
-def _verdicts(text: str) -> Iterator[tuple[Verdict, int, int]]:
-    decoder, end = json.JSONDecoder(strict=False), 0
-    for opening in _OPENS.finditer(text):
-        if opening.start() >= end:  # One inside another object is data, not a verdict.
+def _objects(text: str) -> Iterator[tuple[Verdict | None, int, int]]:
+    """Each with its start and end. None is one that is broken, or no verdict."""
+    end = 0
+    for start in (opening.start() for opening in _OPENS.finditer(text)):
+        if start >= end:  # One inside another object is data, not a verdict.
+            verdict = None
             with contextlib.suppress(ValueError, RecursionError):
-                value, end = decoder.raw_decode(text, opening.start())
+                value, length = loose_json.first(text[start:])
+                end = start + length
                 given = {name: encodable(str(item)) for name, item in fields.keyed(value).items()}
-                given["result"] = given.get("result", "").strip().lower()
-                yield msgspec.convert(given, Verdict), opening.start(), end
+                verdict = msgspec.convert(given | {"result": fields.word(given.get("result", ""))}, Verdict)
+            yield verdict, start, end
 
 
 def _squeezed(text: str) -> str:

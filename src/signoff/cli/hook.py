@@ -6,7 +6,7 @@ import sys
 import click
 import msgspec
 
-from signoff import inside
+from signoff import inside, limits
 from signoff.cli import output
 from signoff.errors import SignoffError
 from signoff.gate.looking import Look
@@ -28,7 +28,7 @@ def hook(look: Look | None, /, agent: str, as_json: bool) -> int:
     """
     if sys.stdin.isatty():
         raise click.UsageError("An agent runs this command. To set that up, run `signoff connect AGENT`.")
-    content, dialect = sys.stdin.buffer.read(), DIALECTS[agent]
+    content, dialect = sys.stdin.buffer.read(limits.HOOK_EVENT + 1), DIALECTS[agent]
     inside.answer_probe("hook")
     if os.environ.get(inside.RUN):
         return 0
@@ -54,6 +54,8 @@ def hook(look: Look | None, /, agent: str, as_json: bool) -> int:
 
 
 def _event(content: bytes) -> Event:
+    if len(content) > limits.HOOK_EVENT:
+        raise ValueError(f"it is larger than the limit of {limits.size(limits.HOOK_EVENT)}")
     try:
         return msgspec.json.decode(content, type=Event)
     except msgspec.DecodeError:

@@ -5,6 +5,7 @@ from collections.abc import Collection
 import click
 import msgspec
 
+from signoff import limits
 from signoff.answers.plan import Plan, PlanError
 from signoff.cli import output
 from signoff.errors import SignoffError
@@ -18,7 +19,7 @@ def read(file: str, existing: Collection[str] = ()) -> Plan:
 
     try:
         with click.open_file(file, "rb") as stream:
-            return plan_text.read(stream.read(plan_text.SIZE_LIMIT + 1), file, existing)
+            return plan_text.read(stream.read(limits.PLAN + 1), file, existing)
     except OSError as error:
         raise SignoffError(f"Cannot read the plan {file}: {error.strerror}.") from None
 

@@ -4,6 +4,7 @@ from typing import Annotated, Literal
 
 from msgspec import Meta
 
+from signoff import patterns
 from signoff.config.toml import Table
 
 ToolKind = Literal["read", "search", "edit", "delete", "move", "execute", "fetch", "other"]
@@ -21,6 +22,9 @@ class Role(Table, frozen=True, omit_defaults=True):
     model: str | None = None
     instructions: str = ""
     max_members: Annotated[int, Meta(ge=0, le=64)] = 4
+
+    def __post_init__(self) -> None:
+        patterns.check(f"/{scope}" for scope in self.write_scopes or ())
 
     @property
     def writes(self) -> bool:

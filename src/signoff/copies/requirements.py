@@ -56,7 +56,7 @@ def declared(read: Callable[[str], bytes]) -> Declared:
     """A manifest that cannot be read declares nothing here; the gate or the installer reports it."""
     text, setup = read("pyproject.toml"), read("setup.py")
     manifest, config = {}, configparser.ConfigParser(interpolation=None)
-    with contextlib.suppress(tomllib.TOMLDecodeError):
+    with contextlib.suppress(ValueError, RecursionError):
         manifest = tomllib.loads(_text(text))
     with contextlib.suppress(configparser.Error):
         config.read_string(_text(read("setup.cfg")))
@@ -68,20 +68,23 @@ def declared(read: Callable[[str], bytes]) -> Declared:
     name = project.get("name") or _table(_table(manifest, "tool"), "poetry").get("name")
     name = _normalised(str(name or config.get("metadata", "name", fallback=in_setup[1].decode() if in_setup else "")))
 
-    def listed(key: str, seen: tuple[str, ...] = ()) -> Iterator[str]:
-        for item in () if key in seen else (*_list(extras, key), *_list(groups, key)):
-            own = isinstance(item, str) and re.fullmatch(r"([\w.-]+)\[(.+)\]", item)
-            if isinstance(item, dict):
-                yield from listed(str(item.get("include-group")), (*seen, key))
-            elif own and _normalised(own[1]) == name:
-                yield from (line for extra in own[2].split(",") for line in listed(extra.strip(), (*seen, key)))
-            else:
-                yield str(item)
+    def listed(first: str) -> Iterator[str]:
+        keys, seen = [first], set[str]()
+        for key in (key for key in keys if key not in seen):
+            seen.add(key)
+            for item in (*_list(extras, key), *_list(groups, key)):
+                own = isinstance(item, str) and re.fullmatch(r"([\w.-]+)\[(.+)\]", item)
+                if isinstance(item, dict):
+                    keys.append(str(item.get("include-group")))
+                elif own and _normalised(own[1]) == name:
+                    keys.extend(extra.strip() for extra in own[2].split(","))
+                else:
+                    yield str(item)
 
     for_tests = [line for key in _TEST_GROUPS for line in listed(key)]
-    needed = [*map(str, _list(project, "dependencies")), *for_tests, *_lines(read, _FILES, set())]
+    needed = [*map(str, _list(project, "dependencies")), *for_tests, *_lines(read, _FILES)]
     needed += config.get("options", "install_requires", fallback="").splitlines()
-    for_development = [] if for_tests else [*listed("dev"), *_lines(read, _DEV_FILES, set())]
+    for_development = [] if for_tests else [*listed("dev"), *_lines(read, _DEV_FILES)]
     wanted = [key for key in _TEST_GROUPS if key in extras or re.search(rf"""["']{key}["']\s*:""".encode(), setup)]
     version = str(project.get("version", ""))
     version = version if re.fullmatch(r"[\w.+!]{1,60}", version) else ""
@@ -124,14 +127,13 @@ def _unmet(lines: list[str], installed: dict[str, Installed], python: str, exact
     return unmet
 
 
-def _lines(read: Callable[[str], bytes], files: Iterable[str], seen: set[str]) -> Iterator[str]:
-    for name in (name for name in files if name not in seen):
+def _lines(read: Callable[[str], bytes], files: Iterable[str]) -> Iterator[str]:
+    names, seen = list(files), set[str]()
+    for name in (name for name in names if name not in seen):
         seen.add(name)
         for line in _text(read(name)).splitlines():
             if included := _INCLUDE.match(line):
-                yield from _lines(
-                    read, [posixpath.normpath(posixpath.join(posixpath.dirname(name), included[1]))], seen
-                )
+                names.append(posixpath.normpath(posixpath.join(posixpath.dirname(name), included[1])))
             else:
                 yield line.partition(" #")[0].partition(" --")[0].strip(" \\")
 

@@ -3,11 +3,10 @@
 import re
 from collections.abc import Iterator, Sequence
 
+from signoff import limits
 from signoff.plans import budget, prompts
 from signoff.plans.records import Fallback
 from signoff.plans.view import RunView, StepView
-
-_BODY_LIMIT = 60_000  # GitHub refuses a pull request's body of more than 65,536 characters.
 
 
 def report(run: RunView, public: bool = False) -> str:
@@ -31,7 +30,9 @@ def report(run: RunView, public: bool = False) -> str:
     lines += [line for title, body in sections.items() if body for line in ("", f"## {title}", "", *body)]
     text = "\n".join(lines) + "\n"
     return (
-        text if not public or len(text) < _BODY_LIMIT else f"{text[:_BODY_LIMIT]}\n\nCut here. See `signoff report`.\n"
+        text
+        if not public or len(text) < limits.PULL_REQUEST
+        else f"{text[: limits.PULL_REQUEST]}\n\nCut here. See `signoff report`.\n"
     )
 
 

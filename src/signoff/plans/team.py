@@ -2,14 +2,14 @@
 
 from msgspec import structs
 
-from signoff import scopes
+from signoff import limits, scopes
 from signoff.answers.plan import StepSpec
 from signoff.plans import budget, prompts, quorum, roles
 from signoff.plans.records import LEAD, Backoff, Run, Step, Task, Waiting
 from signoff.worker import calls, jobs
 from signoff.worker.messages import Called
 
-_REPLIES_KEPT, _MOST_TASKS, _SHOWN = 32, 500, 6000
+_REPLIES_KEPT, _SHOWN = 32, 6000
 MAY_WRITE = "The scouts' quorum is met. End this turn: in your next one you can write."
 
 
@@ -173,6 +173,9 @@ def _send(run: Run, sender: Step, call: calls.Send) -> tuple[Run, str]:
     text = f"Message from {LEAD if from_lead else sender.id}: {call.text}"
     if not from_lead and run.spec.team and not (run.lead and run.lead.phase in ("work", "leading")):
         return run, "Refused: the lead has finished, and the work is being judged. End your turn."
+    receiver = run.lead if call.to == LEAD else next((m for m in run.members if m.id == call.to), None)
+    if receiver and len(receiver.mail) >= limits.MAILBOX:
+        return run, f"Refused: {call.to} has {limits.MAILBOX} unread messages. Wait until it has read them."
     if call.to == LEAD and run.lead and not from_lead:
         return tell_lead(run, text), "Sent."
     if not (member := next((m for m in run.members if m.id == call.to and m is not sender), None)):
@@ -195,8 +198,8 @@ def _interrupt(run: Run, name: str) -> tuple[Run, str]:
 def _board(run: Run, caller: Step, call: calls.Board) -> tuple[Run, str]:
     who, board = caller.id if caller.origin == "member" else LEAD, list(run.board)
     if call.action == "add":
-        if not call.title.strip() or len(board) >= _MOST_TASKS:
-            return run, f"Refused: a task needs a `title`, and the board holds {_MOST_TASKS}."
+        if not call.title.strip() or len(board) >= limits.TASKS:
+            return run, f"Refused: a task needs a `title`, and the board holds {limits.TASKS}."
         board.append(Task(call.title))
     elif call.action != "list":
         if not 1 <= call.task <= len(board):

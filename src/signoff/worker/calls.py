@@ -4,8 +4,10 @@ from typing import Annotated, Literal
 
 from msgspec import Meta, Struct
 
+from signoff import limits
+
 _Name = Annotated[str, Meta(pattern=r"^[\w.-]{1,40}$")]
-_Text = Annotated[str, Meta(min_length=1, max_length=50_000)]
+Text = Annotated[str, Meta(min_length=1, max_length=limits.MESSAGE)]
 Quorum = Annotated[int, Meta(ge=1)] | Literal["all"]
 LONGEST_WAIT = 50
 """Some agents give up on a tool after 60 seconds."""
@@ -20,7 +22,7 @@ class Spawn(_Call, frozen=True, tag="spawn_teammate"):
     the checks. Give several the same task, word for word, to have their answers compared."""
 
     name: _Name
-    task: _Text
+    task: Text
     role: str | None = None
     agent: str | None = None
 
@@ -29,7 +31,7 @@ class Send(_Call, frozen=True, tag="send_message"):
     """Send a message to a teammate, or to `lead`. It wakes one that is idle."""
 
     to: str
-    text: _Text
+    text: Text
 
 
 class Roster(_Call, frozen=True, tag="list_teammates"):

@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import Sequence
 
+from signoff import limits
 from signoff.agents.tools import Tool
 from signoff.answers import verdict as verdicts
 from signoff.answers.verdict import Verdict
@@ -14,7 +15,7 @@ from signoff.worker.duty import Duty
 from signoff.worker.jobs import Pasteable, Result, Review, Reviewed, Unanswered
 from signoff.worker.workshop import Workshop
 
-PART, PASTED_PART, MOST_PARTS = 200_000, 60_000, 50
+PART, PASTED_PART = 200_000, 60_000
 _FORM = (
     "If you have tools, an approval counts only after you have read the changed files or run the checks. "
     "Answer with the `verdict` tool if you have one. Otherwise end your message with one JSON object that has "
@@ -89,8 +90,8 @@ def _questions(job: Review, shop: Workshop) -> list[str]:
     """The whole diff, in as many questions as it takes."""
     diff = shop.store.git.run("diff-tree", "-p", "-M", job.base, job.commit).decode(errors="replace")
     parts = _split(diff or "No file was changed.\n", PASTED_PART if job.channel == "paste" else PART)
-    if len(parts) > MOST_PARTS:
-        raise SignoffError(f"the diff would take {len(parts)} parts, and the limit is {MOST_PARTS}")
+    if len(parts) > limits.REVIEW_PARTS:
+        raise SignoffError(f"the diff would take {len(parts)} parts, and the limit is {limits.REVIEW_PARTS}")
     brief = job.brief + guidance.instructions(shop) + guidance.lessons_for(shop, job.topic)
     fence = f"{job.commit[:12]}"  # Nothing in the diff can hold the id of its own commit.
     return [

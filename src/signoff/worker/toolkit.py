@@ -21,16 +21,16 @@ RECORDED = "Recorded. End your turn now."
 
 
 class _Blocked(msgspec.Struct):
-    reason: Annotated[str, Meta(min_length=1, description="What stops you, and what a person could do.")]
+    reason: Annotated[calls.Text, Meta(description="What stops you, and what a person could do.")]
 
 
 class _Restructure(msgspec.Struct):
-    reason: Annotated[str, Meta(min_length=1, description="What is wrong with the task, and what should be done.")]
-    evidence: Annotated[str, Meta(min_length=1, description="The files, lines or output that show it.")]
+    reason: Annotated[calls.Text, Meta(description="What is wrong with the task, and what should be done.")]
+    evidence: Annotated[calls.Text, Meta(description="The files, lines or output that show it.")]
 
 
 class _Report(msgspec.Struct):
-    text: Annotated[str, Meta(min_length=1, max_length=50_000, description="What you found or did.")]
+    text: Annotated[calls.Text, Meta(description="What you found or did.")]
     answer: Annotated[str | None, Meta(description="If you were asked a question: the answer, in a few words.")] = None
     files: Annotated[tuple[str, ...], Meta(description="What it rests on, as PATH or PATH:LINE.")] = ()
 

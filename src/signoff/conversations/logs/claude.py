@@ -18,7 +18,7 @@ _BOOKKEEPING = (
 )
 _INJECTED = re.compile(
     r"<(system-reminder|ide_opened_file|ide_selection|local-command-caveat|task-notification|user-prompt-submit-hook"
-    r"|teammate-message)\b[^>]*>.*?(</\1>|\Z)",
+    r"|teammate-message)\b[^<>]*>.*?(</\1>|\Z)",
     re.DOTALL,
 )
 _OUTPUTS = ("<local-command-std", "<bash-std", "[Request interrupted by user")

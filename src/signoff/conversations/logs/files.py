@@ -5,10 +5,12 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import BinaryIO
 
+from signoff import limits
+
 _MAGIC = b"\x28\xb5\x2f\xfd"
 _CHUNK = 1 << 18
-_FEED = 1 << 14
-"""Compressed bytes for one call, which bounds its output."""
+FEED = 1 << 11
+"""Compressed bytes for one call. Each can stand for 32,000, so this bounds its output."""
 
 
 class LogFile:
@@ -56,6 +58,10 @@ class LogFile:
                     text = frame.decompress(piece)
                 except zstandard.ZstdError:
                     break
+                if is_bomb(position + len(text), offset + len(piece)):
+                    self.broken.add(began)
+                    yield b"".join(batch)
+                    return
                 batch.append(text)
                 position, offset = position + len(text), offset + len(piece)
                 if frame.eof:
@@ -85,10 +91,15 @@ class LogFile:
             insort(self._frames, (position, offset))
 
 
+def is_bomb(text: int, compressed: int) -> bool:
+    """Whether that much text is more than any log gives. A single long line may be all blanks."""
+    return text > limits.LOG_LINE + limits.LOG_EXPANSION * compressed
+
+
 def _pieces(file: BinaryIO, offset: int) -> Iterator[bytes]:
     """The file from `offset` on, cut before whatever looks like a frame's start."""
     file.seek(offset)
-    while data := file.read(_FEED):
+    while data := file.read(FEED):
         if cut := next((n for n in (3, 2, 1) if len(data) > n and data.endswith(_MAGIC[:n])), 0):
             data = data[:-cut]
             file.seek(-cut, 1)

@@ -7,11 +7,14 @@ from typing import Any
 
 import msgspec
 
+from signoff import limits
 from signoff.conversations.logs.files import LogFile
 from signoff.conversations.logs.reader import Reader, repaired
 from signoff.conversations.sources import Entry
 
 _UNREADABLE = (msgspec.DecodeError, ValueError, RecursionError)
+_CUT = b"!"
+"""Takes the place of the start of a line that is too long, which thus counts as damaged."""
 
 
 class Records:
@@ -54,9 +57,11 @@ class Records:
                     line, held = b"".join([*held, line]), []
                 position, self._position, start = self._position, base + end, end
                 yield position, line
-            if start < len(chunk):
-                held.append(view[start:])
             base += len(chunk)
+            if base - self._position > limits.LOG_LINE:
+                held = [_CUT]
+            elif start < len(chunk):
+                held.append(view[start:])
         # A last line with no line feed is whole if it parses; if not, its writer may still finish it.
         line = b"".join(held)
         try:

@@ -25,7 +25,7 @@ _NO_CALL = (
     r"\bcd |\|\||^[@+]*-|\b(install|add|echo|printf|rm|which)\b| -C |--(prefix|cwd|dir|filter|workspace|version)\b"
 )
 # The folders of a path say nothing of what is called, as in `/opt/install/bin/pytest` or `.tox/py/bin/lint`.
-_FOLDERS = r"""(?<![^\s'"])[^\s'"-]\S*/(?=\w)"""
+_FOLDERS = r"""(?<![^\s'"])[^\s'"-]\S{,300}/(?=\w)"""
 
 
 def resolve(survey: Survey) -> dict[str, Check]:

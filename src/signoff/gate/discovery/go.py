@@ -15,7 +15,7 @@ def discover(survey: Survey) -> None:
     texts = {f: re.sub(r"//.*", "", survey.tree.text(inside(f, _FILE))) for f in survey.projects(_FILE, depth=8)}
     modules = {}
     for folder, text in texts.items():
-        if found := re.search(r'(?m)^\s*module\s+"?([^\s"]+)', text):
+        if found := re.search(r'(?m)^[ \t]*module\s+"?([^\s"]+)', text):
             modules[folder] = found[1]
         else:
             survey.complain("broken-manifest", inside(folder, _FILE), "It names no module.", "Add a `module` line.")

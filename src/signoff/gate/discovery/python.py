@@ -96,7 +96,8 @@ def _normal(name: str) -> str:
 def _requirements(manifest: _Manifest) -> Iterator[tuple[str, str]]:
     """Each with the option that makes uv install it."""
     project = manifest.project or _Metadata()
-    lists = {"": [*project.dependencies, *manifest.tool.get("uv", {}).get("sources", ())]}
+    sources = manifest.tool.get("uv", {}).get("sources")
+    lists = {"": [*project.dependencies, *(sources if isinstance(sources, dict) else ())]}
     lists |= {f"--group={name}": items for name, items in manifest.dependency_groups.items()}
     lists |= {f"--extra={name}": items for name, items in project.optional_dependencies.items()}
     for option, items in lists.items():
@@ -157,8 +158,8 @@ class _Project:
     def _unittest(self, tests: list[str]) -> tuple[str, ...]:
         """The command, if the tests are written for unittest."""
         texts = [self._text(path) for path in tests[:_SAMPLED]]
-        uses = any(re.search(r"(?m)^\s*(import|from) unittest\b", text) for text in texts)
-        if not uses or any(re.search(r"(?m)^\s*(import|from) pytest|^def test", text) for text in texts):
+        uses = any(re.search(r"(?m)^[ \t]*(import|from) unittest\b", text) for text in texts)
+        if not uses or any(re.search(r"(?m)^[ \t]*(import|from) pytest|^def test", text) for text in texts):
             return ()
         tops = {path.rpartition("/")[0] for path in tests}
         lone = [top for top in tops if top and f"{top}/__init__.py" not in self.files]
