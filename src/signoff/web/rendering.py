@@ -1,4 +1,4 @@
-"""Templates and their words. Every value is escaped; nothing here or in a template marks one as safe."""
+"""Templates and their words. Every value is escaped; only `prose.html` makes markup of one."""
 
 import functools
 import itertools
@@ -17,6 +17,7 @@ from starlette.responses import Response
 from signoff.conversations.turns import COLOURS, Turn
 from signoff.plans import prompts
 from signoff.text import encodable
+from signoff.web import prose, sayings
 
 FOLDER = Path(__file__).parent
 STATIC = f"/static/{zlib.crc32(b''.join(map(Path.read_bytes, sorted(FOLDER.glob('static/*.*'))))):08x}"
@@ -82,7 +83,7 @@ def _environment(language: str) -> jinja2.Environment:
     made.globals.update(_=translate, language=language, static=STATIC)
     made.filters.update(headline=prompts.title, duration=_duration, amount=_amount, folder=_folder, segment=_segment)
     made.filters.update(reams=_reams, split_at=_split_at, uncoloured=functools.partial(COLOURS.sub, ""))
-    made.filters.update(in_order=_in_order)
+    made.filters.update(in_order=_in_order, prose=prose.html, said=lambda text: sayings.translated(text, language))
     return made
 
 

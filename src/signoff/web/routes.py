@@ -17,7 +17,7 @@ from signoff.errors import SignoffError
 from signoff.hub.callers import reply
 from signoff.plans.inputs import Refused
 from signoff.text import encodable
-from signoff.web import conversations, lessons, live, orders, places, rendering, runs, settings
+from signoff.web import conversations, lessons, live, orders, places, rendering, runs, sayings, settings
 from signoff.web.desk import Desk
 from signoff.web.guard import Guard
 from signoff.web.pages import Data, Page, Visit
@@ -55,6 +55,7 @@ Endpoint = Callable[[Request], Awaitable[Response]]
 def application(desk: Desk) -> ASGIApp:
     async def refuse(request: Request, error: Exception) -> Response:
         status, message = (error.status_code, error.detail) if isinstance(error, HTTPException) else (400, str(error))
+        message = sayings.translated(message, rendering.language(request))
         if request.scope["path"].startswith(("/api/", "/static/")):  # The latter needs no token, and a page would.
             return reply({"error": encodable(message)}, status)
         visit = Visit(desk, request)
