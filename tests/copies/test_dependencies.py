@@ -87,13 +87,34 @@ def test_project_that_is_not_installed_can_read_its_version(bench):
     assert ok("python -c 'import calc'", copy.root, bench.prepare(copy)) == "1.0"
 
 
-def test_change_that_raises_a_dependency_gets_it_and_the_users_environment_stays(bench, backend):
+def publish_dep(bench):
     with zipfile.ZipFile(bench.stage / "dep-2-py3-none-any.whl", "w") as wheel:
         wheel.writestr("dep.py", "print(2)")
         wheel.writestr("dep-2.dist-info/METADATA", "Metadata-Version: 2.1\nName: dep\nVersion: 2\n")
         wheel.writestr("dep-2.dist-info/WHEEL", "Wheel-Version: 1.0\nRoot-Is-Purelib: true\nTag: py3-none-any\n")
         wheel.writestr("dep-2.dist-info/RECORD", "")
     bench.env |= {"PIP_NO_INDEX": "1", "PIP_FIND_LINKS": bench.stage.as_uri(), "WHEELS": str(bench.stage)}
+
+
+@pytest.mark.parametrize(
+    ("manifests", "python"),
+    [
+        (["back/requirements.txt"], "python"),
+        (["back/pyproject.toml"], "python"),
+        (["back/pyproject.toml", "jobs/pyproject.toml"], "back/.venv/bin/python"),
+    ],
+)
+def test_project_in_a_subfolder_with_no_environment_gets_its_dependencies(bench, manifests, python):
+    publish_dep(bench)
+    texts = {"txt": "dep\n", "toml": PROJECT + 'dependencies = ["dep"]\n'}
+    files = {name: texts[name.rpartition(".")[2]] if "back" in name else PROJECT for name in manifests}
+    files |= dict.fromkeys(("examples/requirements.txt", "tools/requirements.txt"), "no-installer-may-run\n")
+    copy = bench.copy(bench.repo(files | {f"{folder}/test_a.py": "" for folder in ("back", "jobs", "examples")}))
+    assert ok(f"{python} -c 'import dep'", copy.root, bench.prepare(copy)) == "2"
+
+
+def test_change_that_raises_a_dependency_gets_it_and_the_users_environment_stays(bench, backend):
+    publish_dep(bench)
     repo = bench.repo({"requirements.txt": "\ufeff-r requirements/base.txt\r\n", "requirements/base.txt": "dep\n"})
     metadata = "Metadata-Version: 2.1\nName: dep\nVersion: 1\n"
     environment(repo.root / "venv").write({"dep.py": "print(1)", "dep-1.dist-info/METADATA": metadata})

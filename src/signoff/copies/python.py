@@ -3,7 +3,9 @@
 import re
 import shutil
 from collections.abc import Collection, Mapping
+from pathlib import Path
 
+from signoff.config import layout
 from signoff.copies import interpreters, layer, requirements
 from signoff.copies.copy import Copy
 from signoff.copies.plan import Plan, changed
@@ -19,6 +21,8 @@ MANIFESTS = (
     "poetry.lock",
 )
 _SIGNS = ("pyproject.toml", "setup.py", "setup.cfg", "requirements.txt", "pytest.ini", "tox.ini")
+_LOCKS = ("uv.lock", "poetry.lock")
+_TEST_FILE = re.compile(r"/(test[^/]*|[^/]*_test)\.py$")
 _BUILT_IN_PLACE = re.compile(r"(\.so|\.pyd|/_{0,2}version_{0,2}\.py|\.egg-info/)$")
 
 
@@ -26,11 +30,36 @@ def plan(copy: Copy, env: Mapping[str, str], files: Collection[str]) -> Plan:
     marked = {name[: name.rfind("/") + 1] for name in files if name.rpartition("/")[2] in _SIGNS}
     if not (marked or any(name.endswith(".py") for name in files)):
         return Plan()
-    # Below the root, a project for which the user has made no environment shares the root's, or is an example.
     folders = ["", *(folder for folder in sorted(marked) if folder and interpreters.has_own(copy.store, folder))]
+    bare = _bare(copy, files, marked.difference(folders))
+    # With one environment at the root, a Makefile there finds the packages too. Lockfiles and rivals need their own.
+    apart = [f for f in bare if bare[1:] or any(f + name in files for name in _LOCKS)] if "" not in marked else []
+    folders += [f for f in apart if _is_package(f, files) and not interpreters.has_own(copy.store, "")]
     installers = [(folder or ".", _installer(copy, env, files, folder, folder in marked)) for folder in folders]
+    installers += [(folder, _into_root(copy, env, folder)) for folder in bare if folder not in folders]
     built = [name for name in copy.store.origin.ignored if _BUILT_IN_PLACE.search(name)]
     return Plan(built, [(folder, argv) for folder, argv in installers if argv])
+
+
+def _bare(copy: Copy, files: Collection[str], marked: Collection[str]) -> list[str]:
+    """The projects with tests below the root, for which neither the user nor the root's manifests provide."""
+    tests = [name for name in files if marked and _TEST_FILE.search(name)]
+    found = [f for f in sorted(marked) if layout.is_project(f[:-1]) and any(name.startswith(f) for name in tests)]
+    if not found or "uv.lock" in files or requirements.declared(copy.read).name:
+        return []
+    return [folder for folder in found if not any(folder.startswith(other) for other in found if other != folder)]
+
+
+def _is_package(folder: str, files: Collection[str]) -> bool:
+    """With only a list of requirements, its tests run from the root."""
+    return any(folder + name in files for name in _SIGNS if name != "requirements.txt")
+
+
+def _into_root(copy: Copy, env: Mapping[str, str], folder: str) -> list[str]:
+    found, altered = interpreters.find(copy.store, env, ""), changed(copy, MANIFESTS)
+    if not found or (found.own and not altered):
+        return []
+    return _pip(copy.root / ".venv", requirements.declared(lambda name: copy.read(folder + name)), found, altered)
 
 
 def _installer(copy: Copy, env: Mapping[str, str], files: Collection[str], folder: str, is_project: bool) -> list[str]:
@@ -57,5 +86,9 @@ def _installer(copy: Copy, env: Mapping[str, str], files: Collection[str], folde
     layer.build(copy, venv, found, project, files)
     if f"{folder}poetry.lock" in files and shutil.which("poetry", path=env.get("PATH")):
         return ["/usr/bin/env", f"VIRTUAL_ENV={venv}", "poetry", "install", "--no-interaction"]
+    return _pip(venv, project, found, altered)
+
+
+def _pip(venv: Path, project: requirements.Declared, found: interpreters.Interpreter, altered: bool) -> list[str]:
     wanted = requirements.missing(project, found, altered)
     return [str(venv / "bin/pip"), "install", "--quiet", *wanted] if wanted else []

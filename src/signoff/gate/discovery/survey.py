@@ -9,15 +9,11 @@ from typing import Any, TypeVar
 
 import msgspec
 
+from signoff.config import layout
 from signoff.gate.records import ROOT, Check, Diagnostic, printable
 from signoff.gate.tree import Tree
 
 T = TypeVar("T")
-_ASIDE = re.compile(
-    r"(^|/)(\.[^/]+|_*(tests?|testing|testdata|fixtures?|examples?|samples?|demos?|templates?|benchmarks?|docs?|e2e"
-    r"|vendor|third.party|playgrounds?|node.modules|fuzz)_*)(/|$)"
-)
-_DEPTH = 2
 
 
 class Survey:
@@ -46,9 +42,9 @@ class Survey:
         found = (posixpath.dirname(path) or ROOT for path in self.paths if path.endswith(endings) or path in files)
         return list(dict.fromkeys(found))
 
-    def projects(self, *files: str, depth: int = _DEPTH) -> list[str]:
+    def projects(self, *files: str, depth: int = layout.DEPTH) -> list[str]:
         """Those of `holding` that look like projects of the repository, rather than examples or test data."""
-        return [f for f in self.holding(*files) if f == ROOT or (f.count("/") < depth and not _ASIDE.search(f))]
+        return [f for f in self.holding(*files) if f == ROOT or layout.is_project(f, depth)]
 
     def load(self, path: str, kind: type[T], decode: Callable[..., Any] | None = None) -> T | None:
         """A manifest; None, with a diagnostic, when it is broken."""
