@@ -96,6 +96,7 @@ def test_holder_comes_first_and_another_clones_once_and_then_fetches(fleet, orig
     (mark := empty.root / "project/.git/mark").touch()
     source.commit({"newer": "pushed"})
     origin.publish(source)
+    assert fleet.hub.json("run", "Fix it", "--repo", f"{origin.url}/nothing.git").code == 2
     remembered = fleet.hub.json("run", "Fix it", "--on", "a-empty")
     assert "newer" in Repo(empty.root / "project").files(remembered["branch"]), remembered
     assert mark.exists()
@@ -163,6 +164,8 @@ def test_question_goes_to_the_project_in_the_goal_and_a_tie_is_asked_about(fleet
         seen["output"].startswith(fact) for seen, fact in zip(gpu.agent.saw("sh"), ("42", "plain"), strict=True)
     ] == [True] * 2
     assert [path.name for path in notes.iterdir()] == ["fact"]
+    asked = fleet.hub.json("ask", "What is in state?", "--on", "gpu", cwd=fleet.hub.repo(QUICK_PROJECT))
+    assert ([member["agent"] for member in asked["members"]], asked["machines"][0]) == (["scripted"], "gpu"), asked
     assert not (gpu.machine.stage / "checked").exists()
 
 

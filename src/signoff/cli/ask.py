@@ -1,14 +1,11 @@
 """`signoff ask`."""
 
-import os
 from pathlib import Path
 from typing import Any
 
 import click
 
-from signoff.agents import catalog
-from signoff.cli import completing, options, output, progress, run, summary
-from signoff.config import user
+from signoff.cli import completing, fleet, options, output, progress, run, summary
 from signoff.worker.calls import Quorum
 
 
@@ -22,6 +19,7 @@ from signoff.worker.calls import Quorum
 )
 @click.option("--quorum", type=options.QUORUM, default="all", help="How many must agree, with evidence.")
 @options.budget
+@fleet.where_options
 @run.no_sandbox_option
 @output.json_option
 def ask(question: str, agents: str | None, quorum: Quorum, as_json: bool, **given: Any) -> int:
@@ -29,13 +27,8 @@ def ask(question: str, agents: str | None, quorum: Quorum, as_json: bool, **give
 
     \b
     signoff ask "is the cache safe across threads?" --agents codex,claude,kimi
+    signoff ask "where are prices rounded?" --on gpu
     """
-    settings = user.load()
-    names = [
-        catalog.choose(name.strip(), settings, os.environ).name for name in (agents or "").split(",") if name.strip()
-    ]
-    asked = tuple(names) or run.installed(settings)
-    if quorum != "all" and asked and quorum > len(asked):
-        raise click.UsageError(f"A quorum of {quorum} needs as many agents, and there are {len(asked)}.")
-    started = run.start(Path.cwd(), question, asked[0] if asked else None, ask=asked, team_quorum=quorum, **given)
+    names = [name.strip() for name in (agents or "").split(",") if name.strip()]
+    started = run.start(Path.cwd(), question, None, ask=names, team_quorum=quorum, **given)
     return summary.show(progress.follow(started.id), as_json)

@@ -114,10 +114,6 @@ def start(folder: Path, goal: str, agent: str | None, no_sandbox: bool, **fields
     return started
 
 
-def installed(settings: user.Settings) -> tuple[str, ...]:
-    return tuple(name for name, agent in catalog.configured(settings).items() if catalog.locate(agent, os.environ))
-
-
 def _choose(name: str | None, settings: user.Settings, env: starting.Env) -> catalog.Agent:
     try:
         return catalog.choose(name, settings, env)

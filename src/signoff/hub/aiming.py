@@ -1,6 +1,5 @@
 """Turns what a person said about where to work into a run's `Where`. It imports nothing heavy."""
 
-import contextlib
 import os
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
@@ -23,6 +22,7 @@ from signoff.worker import remotes
 
 LOCAL = "local"
 """In `--on`: this machine."""
+_REMEMBERED = 200
 
 
 class Wanted(NamedTuple):
@@ -94,13 +94,12 @@ def aim(
     elif wanted.workspace or not checkout:
         named = _workspace(goal, wanted.workspace, fleet.machines, ask, problem)
     name = (named.remote if not named.home else f"{named.home}:{named.path}") if named else ""
-    if named and (url or wanted.workspace):
-        (home() / "workspace").write_text(name)
     if named and not named.home and checkout and named.remote == where.remote:
         # The person is in a checkout of it, so the work starts from there and comes back there.
         where = structs.replace(where, on=where.on or (AUTO,), url=named.url)
     elif named:
         checkout, where = None, structs.replace(named, agents=where.agents, on=where.on)
+    where = structs.replace(where, named=name if url or wanted.workspace else "")
     if where.private:
         if where.on and not {AUTO, where.home} & set(where.on):
             raise SignoffError(f"{name} is a folder without git, so it stays on {where.home}.")
@@ -124,6 +123,12 @@ def _machine(name: str, fleet: Catalogue) -> str:
     return name
 
 
+def _last_named() -> str | None:
+    """Of the runs that did not fail before they had their repository."""
+    runs = (run for run in client.recent(_REMEMBERED) if run.base or run.status != "failed")
+    return next((run.workspace for run in runs if run.workspace), None)
+
+
 def _workspace(
     goal: str, name: str | None, machines: list[Machine], ask: Callable[[Tie], Shared] | None, problem: Exception | None
 ) -> Where:
@@ -131,8 +136,7 @@ def _workspace(
     holder: Holder | None = None
     try:
         shared = None if name else workspaces.named_in(goal, known)
-        with contextlib.suppress(FileNotFoundError):
-            name = name or (None if shared or not known else (home() / "workspace").read_text())
+        name = name or (None if shared or not known else _last_named())
         if name:
             shared, holder = workspaces.find(name, known)
     except Tie as tie:

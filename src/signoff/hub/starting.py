@@ -18,6 +18,7 @@ from signoff.plans.records import LEAD, Spec
 from signoff.plans.reviewing import HUMAN, NONE, PASTE
 from signoff.plans.view import RunView
 from signoff.plans.workspaces import Shared, Tie
+from signoff.worker.calls import Quorum
 from signoff.worker.offers import ANY_SANDBOX
 
 Env = Mapping[str, str]
@@ -45,6 +46,9 @@ def prepare(
     cards = (_project_roles(aim.checkout) if aim.checkout else {}) | settings.roles
     card = cards.get(fields.get("role") or (LEAD if fields.get("team") else "builder"))
     agent = agent or (card.agent if card else None)
+    if "ask" in fields:
+        fields["ask"] = _asked(fields["ask"], fields["team_quorum"], aim, settings, env)
+        agent = next(iter(fields["ask"]), None)
     if elsewhere := aim.agent_elsewhere(agent or settings.agent):
         chosen, backend = catalog.Agent(elsewhere, elsewhere, ()), ANY_SANDBOX
     else:
@@ -84,6 +88,14 @@ def approved_ids(run: RunView) -> list[str]:
     """As a new plan for this version may write them."""
     names = [step.id for step in run.steps if step.status == "approved" and step.version == run.version]
     return [*names, *(name.removeprefix(f"v{run.version}-") for name in names)]
+
+
+def _asked(names: Iterable[str], quorum: Quorum, aim: aiming.Aim, settings: user.Settings, env: Env) -> tuple[str, ...]:
+    """With no names, every agent of the machines that may work on it."""
+    asked = tuple(aim.agent_elsewhere(name) or catalog.choose(name, settings, env).name for name in names) or aim.agents
+    if quorum != "all" and asked and quorum > len(asked):
+        raise SignoffError(f"A quorum of {quorum} needs as many agents, and there are {len(asked)}.")
+    return asked
 
 
 def _project_roles(checkout: git.Repository) -> dict[str, Role]:

@@ -32,6 +32,8 @@ class Where(Struct, frozen=True, omit_defaults=True):
     """A folder without git, which never leaves its machine."""
     held_out: bool = False
     """The starter has held-out checks for it. They never travel, so the gate runs there."""
+    named: str = ""
+    """The workspace, if the person named it."""
 
     @property
     def fixed_home(self) -> str:

@@ -127,6 +127,8 @@ class RunView(Struct, frozen=True):
     """Those that were given its jobs, unless it simply stayed where it started."""
     machine: str | None = None
     """The one that has `branch`, if the run did not start in a checkout of its repository."""
+    workspace: str | None = None
+    """The one that `--workspace` or `--repo` named."""
 
 
 def view(run: Run, spend: Spend | None, now: float) -> RunView:
@@ -151,6 +153,7 @@ def view(run: Run, spend: Spend | None, now: float) -> RunView:
         ref=run.ref,
         pull_request=run.pull_request,
         checkout=run.spec.checkout,
+        workspace=run.spec.where.named or None,
         base=run.origin.start if run.origin else None,
         uncommitted=run.origin is not None and run.origin.start != run.origin.head,
         commit=commit,
