@@ -66,6 +66,11 @@ def test_change_that_no_check_covers_is_not_a_pass(monorepo):
         ("tests/deep/use.sh", "cat ../b/code.js"),
         ("tsconfig.json", '{"references": [{"path": "../b"}]}'),
         ("tests/use.py", "DATA = Path(__file__).parents[3]"),
+        ("tests/use.sh", "cat ../c/none ../b/code.js"),
+        ("use.js", "roots = ['../b', '../c']"),
+        ("use.js", "load(['wait...', '../b'])"),
+        ("use.sh", "cd .."),
+        ("use.sh", "make -C .. all"),
         ("link", None),
     ],
 )
@@ -92,9 +97,42 @@ def test_workspace_that_reads_another_by_way_of_a_shared_folder(monorepo):
 
 def test_paths_that_stay_inside_and_links_in_prose_tie_nothing(monorepo):
     files = {"packages/a/src/x.js": 'import "../b";\nimport "../../../shared/code.js"', "packages/a/README.md": "../b"}
+    files["packages/a/y.js"] = "// Digits 0 .. 9, and so on ... or so...\nsay('Wait...', 1)\n// .X..\n"
     repo = monorepo(files, a=[], b=[])
     repo.write({"packages/b/code.js": "edited"})
     assert repo.required() == ids("b")
+    repo.write({"packages/a/z.js": files["packages/a/y.js"]})
+    repo.verify(), repo.runs()
+    repo.write({"packages/b/code.js": "again"})
+    assert (repo.verify().verdict, repo.runs()) == ("passed", ["b"])
+
+
+def built_package(monorepo, committed):
+    """`a` is tested through its `dist`, and `b` uses that."""
+    manifest = {"name": "a", "main": "./dist/code.js", "scripts": {"build": "copy", "test": "true"}}
+    files = {"packages/a/package.json": manifest, "packages/a/test/a.js": "import a from 'a'"}
+    files |= {"packages/a/dist/code.js": "fine\n", ".gitignore": "" if committed else "dist\n"}
+    files["signoff.toml"] = (
+        '[checks."package@a:build"]\ncommand = "ran build; cp code.js dist"\n'
+        '[checks."package@a:test"]\ncommand = "ran a; ! grep -q bug dist/code.js"\n'
+        '[checks."package@b:test"]\ncommand = "ran b"\n'
+    )
+    return monorepo(files, a=[], b=["a"])
+
+
+def test_tests_that_import_their_own_output_await_its_build(monorepo):
+    repo = built_package(monorepo, committed=False)
+    repo.write({"packages/a/code.js": "bug"})
+    assert repo.verify().failures == ("package@a:test",)
+
+
+def test_committed_output_is_built_anew_only_once_its_workspace_changes(monorepo):
+    repo = built_package(monorepo, committed=True)
+    assert (repo.verify().verdict, sorted(repo.runs())) == ("passed", ["a", "b"])
+    repo.write({"packages/a/code.js": "bug"})
+    assert "was out of date: packages/a/dist/code.js" in repo.verify().digest()
+    assert repo.runs() == ["build"]
+    assert repo.verify().failures == ("package@a:test",)
 
 
 def passes_afresh(repo, names):

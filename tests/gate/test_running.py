@@ -253,9 +253,74 @@ def test_known_failures_accept_those_tests_and_no_others(project):
     assert repo.verify().verdict == "failed"
 
 
-def test_known_failure_does_not_excuse_what_its_command_then_skipped(project):
-    repo = project(PYTEST_PROJECT | {"signoff.toml": '[checks."python:pytest"]\ncommand = "pytest && false"\n'})
-    assert repo.verify(known_failures=("test_calc.py::test_add",)).verdict == "failed"
+@pytest.mark.parametrize(
+    ("id", "files", "skips"),
+    [
+        ("python:pytest", {"signoff.toml": '[checks."python:pytest"]\ncommand = "pytest && false"\n'}, True),
+        ("make:test", {"Makefile": "test:\n\tpytest\n\tfalse\n"}, True),
+        ("make:test", {"Makefile": "test: unit more\nunit:\n\tpytest\nmore:\n\tfalse\n"}, True),
+        ("make:test", {"Makefile": "test:\n\t$(MAKE) unit\n\tfalse\nunit:\n\tpytest\n"}, True),
+        ("make:test", {"Makefile": "test: first\n\tpytest\n\t@echo Done\nfirst:\n\ttrue\n"}, False),
+    ],
+)
+def test_known_failure_does_not_excuse_what_its_command_then_skipped(project, id, files, skips):
+    repo, known = project(PYTEST_PROJECT | files), ("test_calc.py::test_add",)
+    assert codes(repo.verify(known_failures=known)) == (("failed", "rest-skipped") if skips else ("passed",))
+    assert repo.verify(known_failures=(*known, f"{id}+rest")).verdict == "passed"
+
+
+def test_all_that_failed_before_does_not_excuse_a_new_failure(project):
+    repo = project(PYTEST_PROJECT | {"Makefile": "test:\n\tpytest\n\ttrue\n"})
+    before = repo.verify().failures
+    repo.write({"test_more.py": "def test_more():\n    assert False\n"})
+    assert repo.verify(known_failures=before).verdict == "failed"
+
+
+@pytest.mark.parametrize(
+    ("files", "id", "skips"),
+    [
+        ({"package.json": {"scripts": {"test": "npm run unit && tsc", "unit": "jest"}}}, "package:test", True),
+        ({"package.json": {"scripts": {"test": "jest", "posttest": "eslint"}}}, "package:test", True),
+        ({"package.json": {"scripts": {"pretest": "tsc", "test": "jest"}}}, "package:test", False),
+        ({"package.json": {"scripts": {"test": "jest && tsc"}}, "Makefile": "test:\n\tnpm test\n"}, "make:test", True),
+        ({"justfile": "test:\n  cargo test\n  cargo doc\n"}, "just:test", True),
+    ],
+)
+def test_what_follows_the_tests_is_seen_through_calls(project, files, id, skips):
+    assert project(files).checks()[id].goes_on == skips
+
+
+@pytest.mark.parametrize(
+    "said", ["error: Failed to download `six==1.0`", 'a.go:3:2: x@v1: Get "https://example.org/x": dial tcp: refused']
+)
+def test_dependencies_that_cannot_be_downloaded_are_no_failed_test(project, said):
+    repo = project(toml(one="cat said; false") | {"said": said})
+    assert codes(repo.verify()) == ("pending", "setup-fault")
+
+
+def test_package_that_is_not_installed_is_no_failed_test(project):
+    repo = project({"site/package.json": {"scripts": {"lint": "tsc"}}, "site/yarn.lock": "checksum: 1"})
+    repo.tool("yarn", "echo Usage Error; false")
+    assert "Run `yarn install` in site" in repo.verify().setup_faults[0]
+    repo.write({"site/node_modules/a/index.js": ""})
+    assert repo.verify().verdict == "failed"
+
+
+def test_check_can_be_named_as_it_is_listed(project):
+    repo = project({"test_a.py": "import unittest\n"})
+    repo.bare_path()
+    assert repo.required(checks=("python:unittest",)) == repo.required() == {"python:unittest"}
+
+
+def test_passing_file_of_one_check_does_not_outdate_another(project, tmp_path):
+    wait = "until [ -e {} ]; do sleep 0.02; done".format
+    ended = tmp_path / "ended"
+    quick, slow = (
+        f"ran quick; {wait('temp.json')}; touch {ended}",
+        f"touch temp.json; {wait(ended)}; sleep 0.3; rm temp.json",
+    )
+    repo = project(toml(quick={"command": quick, "timeout": 5}, slow=slow))
+    assert (repo.verify(jobs=2).verdict, repo.runs()) == ("passed", ["quick"])
 
 
 def test_suite_that_ran_no_test_is_no_pass(project):

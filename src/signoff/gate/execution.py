@@ -12,7 +12,7 @@ from typing import NamedTuple
 import msgspec
 
 from signoff import processes
-from signoff.gate import runners
+from signoff.gate import lacks, runners
 from signoff.gate.records import SOURCE, Check, Outcome, Receipt, Tests, listed, printable
 from signoff.gate.runners import Results
 from signoff.gate.toolchain import Toolchain
@@ -21,14 +21,6 @@ from signoff.sandbox import Sandbox, secrets
 _RESULTS, _PHONY = "results.json", "signoff-phony.mk"
 _TAIL_BYTES, _TAIL_LINES, _TAIL_LENGTH, _CASES = 20_000, 30, 2500, 5
 _ESCAPES = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]|\r(?=\n)")
-_NOT_FOUND = (
-    r"(?m)([\w./+-]+): (?:command )?not found|(?:Failed to spawn: `|[Cc]ommand not found: )([\w.+-]+)"
-    r"|^g?make(?:\[\d+\])?: ([\w./+-]+): No such file"
-)
-_NOT_INSTALLED = (
-    r"(?m)^\S*python[\d.]*: No module named (pytest|mypy|ruff|pyright|tox|nox|coverage|flake8|pylint|black)$"
-    r"|^error: (?:no such command: `|'cargo-)(clippy|fmt|nextest)|^pyenv: (\S+): command not found"
-)
 
 
 class Site(NamedTuple):
@@ -79,9 +71,7 @@ def run(
     tests = Tests(len(found.ids("passed")), len(found.ids("skipped")), found.ids("failed")) if found else None
     outcome, cause = _outcome(check, site, box, ended, found, tail)
     digest = "" if outcome == "passed" else _digest(cause, found, tail, log)
-    partial = bool(
-        ended.cut_short or (found and (found.missing or (ended.code and runners.is_followed(check.definition))))
-    )
+    partial = bool(ended.cut_short or (found and (found.missing or (ended.code and check.goes_on))))
     facts = (snapshot, ended.code, ended.seconds, printable(str(log)), tests, digest, partial)
     return Receipt(outcome, *facts, sandboxed=bool(box.policy))
 
@@ -135,12 +125,8 @@ def _obstacle(check: Check, site: Site, program: str) -> tuple[Outcome, str] | N
     if not cwd.is_dir() or not cwd.resolve().is_relative_to(site.root.resolve()):
         return "failed", f"Its workspace, {check.workspace}, is not a folder of the repository."
     if "/" not in program and not site.toolchain.find(program, check.workspace):
-        return "setup-fault", _install(program)
+        return "setup-fault", lacks.tool(program)
     return None
-
-
-def _install(tool: str) -> str:
-    return f"{tool} is not installed, or not on the PATH. Install the project's tools and dependencies."
 
 
 def _outcome(
@@ -155,8 +141,8 @@ def _outcome(
         return "setup-fault", denial
     if found and found.ids("failed"):
         return "failed", "" if ended.code else "Tests failed, although the command's exit status is 0."
-    if ended.code and (tool := _missing_tool(check, site, tail)):
-        return "setup-fault", _install(tool)
+    if ended.code and (lack := lacks.cause(check, site.root, site.toolchain, tail)):
+        return "setup-fault", lack
     if ended.code in (126, 127):
         return "setup-fault", "A program that it needs is missing, or cannot be run."
     # pytest and unittest exit with 5 when they find no test.
@@ -165,14 +151,6 @@ def _outcome(
     if found and found.missing and not ended.code:
         return "failed", f"The exit status is 0, but {found.missing}."
     return ("failed", f"The exit status is {ended.code}.") if ended.code else ("passed", "")
-
-
-def _missing_tool(check: Check, site: Site, tail: str) -> str | None:
-    if found := re.search(_NOT_INSTALLED, tail):
-        return found[found.lastindex or 0]
-    named = (found[found.lastindex or 0] for found in re.finditer(_NOT_FOUND, tail))
-    absent = (tool for tool in named if not site.toolchain.find(tool, check.workspace))
-    return next((tool for tool in absent if tool in check.tools or (tool in check.definition and "bin/" in tool)), None)
 
 
 def _digest(cause: str, found: Results | None, tail: str, log: Path) -> str:

@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterator, Mapping
 from msgspec import Struct, structs
 
 from signoff.gate.planning import Plan, Task
-from signoff.gate.records import CheckResult, Examination, Reason, Receipt, Report, Verdict, listed
+from signoff.gate.records import REST, CheckResult, Examination, Reason, Receipt, Report, Verdict, listed
 
 
 class Past(Struct, frozen=True, array_like=True, gc=False):
@@ -37,6 +37,11 @@ _REASONS: dict[str, tuple[Verdict, str, str]] = {
     "manifest-changed": ("stale", "The commands of these have changed since they ran: {}.", _VERIFY),
     "execution-evidence-stale": ("stale", "{}", _VERIFY),
     "unsuccessful-receipt": ("failed", "These failed: {}.", "Mend what fails, then run `signoff verify`."),
+    "rest-skipped": (
+        "failed",
+        "Known failures kept the rest of these from running: {}.",
+        f"Make the later commands checks of their own, or accept the check's id with `{REST}` after it, too.",
+    ),
     "held-out-failed": ("failed", "Held-out checks failed: {}.", "Make the code right in general, not for the tests."),
     "setup-fault": ("pending", "These cannot run here: {}.", "Mend the set-up, then run `signoff verify`."),
     "discovery-incomplete": ("pending", "{}", "Mend that file, then run `signoff verify`."),
@@ -102,6 +107,8 @@ def judge(plan: Plan, evidence: Evidence, examined: Examination | None) -> Repor
         if check.status == "stale" and not check.receipt:
             same = evidence.past[check.id].command == plan.tasks[check.id].command
             ids.setdefault("execution-evidence-stale" if same else "manifest-changed", []).append(check.id)
+        elif check.status == "failed" and {*check.failures} - plan.known_failures == {check.id + REST}:
+            ids.setdefault("rest-skipped", []).append(check.id)
         elif check.status in _CODES:
             ids.setdefault(_CODES[check.status], []).append(check.id)
     details = {code: listed(names) for code, names in ids.items()}

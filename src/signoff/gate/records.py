@@ -1,5 +1,6 @@
 """What the gate knows and says."""
 
+from collections.abc import Iterable
 from typing import Literal
 
 from msgspec import Struct
@@ -9,6 +10,8 @@ Goal = Literal["verify", "build", "all"]
 Outcome = Literal["passed", "failed", "no-tests", "setup-fault", "stale", "cancelled"]
 ROOT = "."
 TIMEOUT = 1800.0
+REST = "+rest"
+"""After a check's id: what it left undone when its tests failed."""
 
 
 class Check(Struct, frozen=True, omit_defaults=True, gc=False):
@@ -39,6 +42,10 @@ class Check(Struct, frozen=True, omit_defaults=True, gc=False):
     """It makes a build on the way, whatever its purpose."""
     covered_by: tuple[str, ...] = ()
     """The checks that do its work, which is why it is not automatic."""
+    goes_on: bool = False
+    """It has more to do after its tests, and skips that when one fails."""
+    regenerates: bool = False
+    """It is a build whose output is committed, and is what the tests import."""
 
 
 SOURCE = "{source}"
@@ -117,7 +124,8 @@ class CheckResult(Struct, frozen=True, gc=False):
         if not self.receipt or self.receipt.outcome != "failed":
             return ()
         tests = self.receipt.tests.failed if self.receipt.tests else ()
-        return tests if tests and not self.receipt.partial else (*tests, self.id)
+        # The check's own id would excuse any other test, too.
+        return (*tests, *[self.id + REST] * self.receipt.partial) if tests else (self.id,)
 
 
 class Finding(Struct, frozen=True):
@@ -216,3 +224,10 @@ def listed(names: list[str], limit: int = 5) -> str:
 def printable(path: str) -> str:
     """JSON cannot hold a name that is not Unicode."""
     return path.encode(errors="backslashreplace").decode()
+
+
+def no_such_check(id: str, ids: Iterable[str]) -> str:
+    from difflib import get_close_matches
+
+    near = get_close_matches(id, list(ids), 1)
+    return f"There is no check {id!r}. {f'Did you mean {near[0]!r}? ' if near else ''}`signoff checks` lists the ids."

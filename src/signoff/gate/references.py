@@ -16,7 +16,7 @@ _VARIABLE = (
     r"""|\.env\.[A-Z][A-Z0-9_]+|\$[{(]?[A-Z][A-Z0-9_]+"""
 )
 _IMPORT = r"""(from|import|require)[ (]*["'][@A-Za-z0-9_./-]+|^ *(from|import) +[A-Za-z0-9_]+"""
-_PATH = r"""\.\.["' ,/]+[@A-Za-z0-9_./"', -]*|\.\.$|parents\[[0-9]|(\.parent){2,}"""
+_PATH = r"""\.\.+["' ,/]+[@A-Za-z0-9_./"', -]*|(^|[ =/])\.\.$|parents\[[0-9]|(\.parent){2,}"""
 _PROSE = (".md", ".rst", ".lock", "-lock.json", "-lock.yaml", ".svg", ".map", ".min.js")
 _CI = ".github/"
 _LARGEST = 1 << 20
@@ -74,9 +74,9 @@ def _link(tree: Tree, path: str) -> str:
 def _resolved(matches: Iterable[tuple[str, str]], names: Mapping[str, str], folders: frozenset[str]) -> Mentions:
     above = {ROOT, *(folder[: found.start()] for folder in folders for found in re.finditer("/", folder))} - folders
     mentions: dict[str, set[str]] = {}
-    for parent, text in {(posixpath.dirname(path), text) for path, text in matches}:
+    for parent, text in {(posixpath.dirname(path), text.lstrip(" =/")) for path, text in matches}:
         home = owner(parent, folders)
-        if not text.startswith(("..", ".parent", "parents", "from", "import", "require", " ")):
+        if not text.startswith(("..", ".parent", "parents", "from", "import", "require")):
             mentions.setdefault(VARIABLES, set()).update(re.findall(r"[A-Z][A-Z0-9_]+$", text))
         else:
             user = _node(parent, folders)
@@ -98,14 +98,21 @@ def _targets(text: str, parent: str, home: str, names: Mapping[str, str]) -> lis
     if text.startswith(".parent"):
         return [_joined(parent, "../" * (text.count(".") - 1))]
     if text.startswith(".."):
-        # Also written in parts, as in join(here, "..", "b"); and from the file, or from where its check runs.
-        path = re.split(r"""["', ]""", re.sub(r"""["'] *[,/] *["']""", "/", text))[0]
-        return [_joined(parent, path), _joined(home, path)]
+        # From the file, or from where its check runs.
+        return [_joined(start, path) for path in _climbing(text) for start in (parent, home)]
     name = re.sub(r"""^ *(from|import|require)[ (]*["']?""", "", text)
     if name.startswith("."):
         return [_joined(parent, name)]
     parts = name.split("/")
     return [names[prefix] for end in range(len(parts)) if (prefix := "/".join(parts[: end + 1])) in names]
+
+
+def _climbing(text: str) -> Iterator[str]:
+    """The paths in `text` that begin with `..`. An ellipsis is none, nor is a range such as `0 .. 9`."""
+    for piece in re.split(r"""(?<=[\w/])["'] *, *["'](?=\.\.)""", re.sub(r"(?<!\S)\.\. (\w|\d+)(?![\w/.-])", "", text)):
+        # Also written in parts, as in join(here, "..", "b").
+        words = re.split(r"""["', ]""", re.sub(r"""["'] *[,/] *["']""", "/", re.sub(r"""\.{3,}["']""", " ", piece)))
+        yield from (word for word in words if word.partition("/")[0] == "..")
 
 
 def _joined(folder: str, path: str) -> str:

@@ -15,7 +15,7 @@ from signoff.gate import execution, judging, leftovers
 from signoff.gate.bench import Bench
 from signoff.gate.planning import Plan, Task
 from signoff.gate.records import ROOT, SOURCE, Check, CheckResult, Receipt
-from signoff.gate.settling import TRIES, Start, Watch
+from signoff.gate.settling import TRIES, Start, Watch, has_newcomers
 from signoff.gate.state import Claim
 from signoff.gate.tree import Commit, Tree
 from signoff.sandbox import Sandbox
@@ -46,7 +46,8 @@ class Schedule:
         self._final: set[str] = set()
         self._awaited: set[str] = set()
         self._built: set[str] = set()
-        self._unbuilt: set[str] = set()
+        self._owed: set[str] = set()
+        """Those that must run although they have a receipt."""
         self._swept = ""
         self._stack, self._apart = contextlib.ExitStack(), None
         if bench.options.apart:
@@ -59,7 +60,7 @@ class Schedule:
         try:
             while self._start() or self._jobs:
                 if ended := self._collect(meanwhile):
-                    self._settle(ended)
+                    self._settle(ended, meanwhile)
         finally:
             self._stop.set()
             for job in self._jobs.values():
@@ -86,7 +87,7 @@ class Schedule:
             if (receipt := self._bench.receipts([task]).get(id)) and receipt != self._receipts.get(id):
                 claim.release()  # Another caller has made it meanwhile.
                 self._receipts[id] = receipt
-                self._unbuilt.discard(id)
+                self._owed.discard(id)
                 self._final.update([id] * (receipt.outcome == "failed"))
                 self._options.progress(judging.result(task, receipt, self.plan.known_failures, reused=True))
                 return self._start() or True
@@ -107,7 +108,7 @@ class Schedule:
                 wanted.update(task.check.depends)
                 if id in self._jobs or self._is_due(id):
                     due.add(id)
-                    self._unbuilt.update(need for need in task.check.depends if self._lacks_output(need))
+                    self._owed.update(need for need in task.check.depends if self._lacks_output(need))
 
         def is_met(id: str) -> bool:
             receipt = self._receipts.get(id)
@@ -125,7 +126,7 @@ class Schedule:
     def _is_due(self, id: str) -> bool:
         if id in self._final or self.tries[id] >= TRIES:
             return False
-        if id in self._unbuilt or not (receipt := self._receipts.get(id)):
+        if id in self._owed or not (receipt := self._receipts.get(id)):
             return True
         if self.tries[id] or receipt.outcome == "passed":
             return False
@@ -172,7 +173,7 @@ class Schedule:
         start = Start(task, plan, time.time_ns(), self.tries[check.id] == TRIES or not repo.trusted)
         job = self._jobs[check.id] = _Job(start, claim, threading.Thread(target=work))
         job.thread.start()
-        self._unbuilt.discard(check.id)
+        self._owed.discard(check.id)
         self._tell(task, "running")
 
     def _collect(self, meanwhile: Callable[[], object]) -> dict[str, Receipt]:
@@ -193,9 +194,12 @@ class Schedule:
             ended[id] = outcome
         return ended
 
-    def _settle(self, ended: dict[str, Receipt]) -> None:
-        before = self.plan
-        self.plan = plan = self._watch.look([self._jobs[id].start for id in ended])
+    def _settle(self, ended: dict[str, Receipt], meanwhile: Callable[[], object]) -> None:
+        before, seen = self.plan, self._bench.snapshot()
+        while len(ended) < len(self._jobs) and has_newcomers(before.snapshot, seen):
+            if more := self._collect(meanwhile):
+                ended, seen = ended | more, self._bench.snapshot()
+        self.plan = plan = self._watch.look([self._jobs[id].start for id in ended], seen)
         moved = [task for id, task in plan.tasks.items() if id not in before.tasks or before.tasks[id].key != task.key]
         for task in moved:
             self._receipts.pop(task.check.id, None)
@@ -208,6 +212,8 @@ class Schedule:
             receipt = self._apart.counted(job.start.plan, receipt) if self._apart else receipt
             if (now := plan.tasks.get(id)) and (counted := self._watch.counted(job.start, now, plan, receipt)):
                 self._keep(now, counted)
+            elif now and now.key == job.start.task.key:
+                self._owed.add(id)
             del self._jobs[id]
             job.claim.release()
 

@@ -4,12 +4,14 @@ import contextlib
 from collections.abc import Collection, Iterator
 from functools import cached_property
 
+from msgspec import structs
+
 from signoff.errors import SignoffError
 from signoff.gate import demands, discovery, references, workspaces
 from signoff.gate.discovery import Discovery
 from signoff.gate.options import Options
 from signoff.gate.planning import Demand, Selection
-from signoff.gate.records import ROOT, Check
+from signoff.gate.records import ROOT, Check, no_such_check
 from signoff.gate.snapshot import Snapshot, identity
 from signoff.gate.state import State, digest, place
 from signoff.gate.tree import Commit, Tree
@@ -41,15 +43,18 @@ class Reading:
         return workspaces.Content(self._state, self._commit, self._snapshot.changes, self._folders)
 
     def select(self, options: Options) -> Selection:
-        if unknown := [id for id in options.checks if id not in self.checks]:
-            raise SignoffError(f"There is no check {unknown[0]!r}. `signoff checks` lists the ids.")
+        # Where pytest is absent, its check is shown under unittest's name.
+        ids = {c.id.removesuffix("pytest") + "unittest": c.id for c in self.checks.values() if c.unittest}
+        named = [id if id in self.checks else ids.get(id, id) for id in options.checks]
+        if unknown := [id for id in named if id not in self.checks]:
+            raise SignoffError(no_such_check(unknown[0], self.checks))
         graph: dict[str, tuple[str, ...]] = {}
         sources: list[workspaces.Graph] = [*self._declared, *self._mentions()]
         for edges in sources:
             for folder, needs in edges.items():
                 graph[folder] = (*graph.get(folder, ()), *needs)
         variables = graph.pop(references.VARIABLES, ())
-        required = self._required(options, graph)
+        required = self._required(options, named, graph)
         reach = self.content.reach(graph, {check.workspace for check in required})
         changed = self.content.changed
         return Selection(
@@ -63,21 +68,35 @@ class Reading:
             self.known_failures,
         )
 
-    def _required(self, options: Options, graph: workspaces.Graph) -> list[Check]:
+    def _required(self, options: Options, named: Collection[str], graph: workspaces.Graph) -> list[Check]:
         """Each after those that it depends on."""
-        purposes = _PURPOSES.get(options.goal)
-        wanted = [c for c in self.checks.values() if c.automatic and (not purposes or c.purpose in purposes)]
+        purposes, checks = _PURPOSES.get(options.goal), self._awaiting_output(graph)
+        wanted = [c for c in checks.values() if c.automatic and (not purposes or c.purpose in purposes)]
         if self._snapshot.changes and not options.everything:
             affected = workspaces.affected(graph, self.content.changed)
             # No commit tells whether a declared input has changed. Its receipt does.
-            hit = {id for id, check in self.checks.items() if check.workspace in affected or check.inputs}
-            for id, check in self.checks.items():
+            hit = {id for id, check in checks.items() if check.workspace in affected or check.inputs}
+            for id, check in checks.items():
                 if not hit.isdisjoint(check.depends):
                     hit.add(id)
             wanted = [check for check in wanted if check.id in hit]
-        depends = {id: check.depends for id, check in self.checks.items() if check.depends}
-        groups = workspaces.cycles(depends, [*(check.id for check in wanted), *options.checks])
-        return [self.checks[id] for group in groups for id in group if id in self.checks]
+        depends = {id: check.depends for id, check in checks.items() if check.depends}
+        groups = workspaces.cycles(depends, [*(check.id for check in wanted), *named])
+        return [checks[id] for group in groups for id in group if id in checks]
+
+    def _awaiting_output(self, graph: workspaces.Graph) -> dict[str, Check]:
+        """Committed output is as good as the base, until its workspace changes. Then its users await a new build."""
+        changed = {folder or ROOT for folder in self.content.changed}
+        builds = [c for c in self.checks.values() if c.regenerates and c.automatic and c.workspace in changed]
+        users = {build.workspace: workspaces.affected(graph, [build.workspace]) for build in builds}
+        checks = dict(self.checks)
+        for build in builds:
+            for check in self.checks.values():
+                is_later = check.regenerates and build.workspace not in users.get(check.workspace, [build.workspace])
+                is_user = check.workspace in users[build.workspace] and check.id not in build.depends
+                if is_user and (is_later or check.purpose in ("test", "typecheck")):
+                    checks[check.id] = structs.replace(check, depends=(*checks[check.id].depends, build.id))
+        return checks
 
     def _rediscover(self, base: Discovery) -> Discovery:
         changes = self._snapshot.changes

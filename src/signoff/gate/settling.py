@@ -39,8 +39,18 @@ def is_report(path: str) -> bool:
     return bool(re.search(_REPORT, path) or (re.search(_OUTPUT, path) and not re.search(_SOURCE, path)))
 
 
-def rewritten(receipt: Receipt, paths: Sequence[str]) -> Receipt:
+def has_newcomers(before: Snapshot, now: Snapshot) -> bool:
+    """Whether files have appeared that a check which is still running may take away again."""
+    return any(path not in before.untracked and not is_report(path) for path in now.untracked)
+
+
+def rewritten(receipt: Receipt, paths: Sequence[str], regenerates: bool = False) -> Receipt:
     cause = f"Its inputs changed while it ran: {listed(sorted(paths))}. If it rewrites them itself, it proves nothing."
+    if regenerates:
+        cause = (
+            f"The committed output, which the tests import, was out of date: {listed(sorted(paths))}. "
+            "The change must include what this build makes of it."
+        )
     return structs.replace(receipt, outcome="stale", digest=f"{cause}\nWhole log: {receipt.log}")
 
 
@@ -52,10 +62,9 @@ class Watch:
         self._appeared: set[str] = set()
         """The endings of files that have appeared."""
 
-    def look(self, starts: Sequence[Start]) -> Plan:
+    def look(self, starts: Sequence[Start], seen: Snapshot) -> Plan:
         """The plan after these checks have ended. What they made is left out of its snapshot."""
-        bench, root = self._bench, self._bench.repo.root
-        seen, key = bench.snapshot(), f"products:{bench.place}"
+        bench, root, key = self._bench, self._bench.repo.root, f"products:{self._bench.place}"
         new = [path for path in seen.untracked if path in seen.changes and not seen.changes[path].old]
         written = [path for path in new if any(s.plan.snapshot.changes.get(path) != seen.changes[path] for s in starts)]
         products = bench.state.get(key, dict[bytes, str]) or {}
@@ -78,7 +87,8 @@ class Watch:
             return receipt if undisturbed or start.last else None
         if not start.last and not any(changed.values()):
             return None
-        return rewritten(receipt, [path for path, existed in changed.items() if existed or start.last])
+        paths = [path for path, existed in changed.items() if existed or start.last]
+        return rewritten(receipt, paths, now.check.regenerates)
 
     def _outputs(self, paths: Sequence[str], starts: Sequence[Start]) -> set[str]:
         """Source in a folder for output. That in `src/build`, or beside tracked files, may be someone's new work."""

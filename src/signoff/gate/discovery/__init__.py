@@ -2,7 +2,7 @@
 
 from importlib import import_module
 
-from msgspec import Struct
+from msgspec import Struct, structs
 
 from signoff.config import project, toml
 from signoff.gate.records import Check, Diagnostic
@@ -56,7 +56,11 @@ def discover(tree: Tree) -> Discovery:
     for name in ECOSYSTEMS:
         import_module(f"{__name__}.{name}").discover(survey)
     own = overrides.apply(survey)
-    checks = overrides.ordered(survey, duplicates.resolve(survey))
+    resolved = duplicates.resolve(survey)
+    # What stands in for a check also skips what that one would.
+    for check in [check for check in resolved.values() if check.goes_on and check.id not in survey.parts]:
+        resolved |= {id: structs.replace(resolved[id], goes_on=True) for id in check.covered_by}
+    checks = overrides.ordered(survey, resolved)
     folders = survey.workspaces
     # A workspace's runner may also collect what lies in those inside it.
     for folder in folders:

@@ -44,6 +44,7 @@ def _merged(survey: Survey, id: str, own: project.CheckSettings) -> tuple[Check,
         argv = ("/bin/sh", "-c", own.command) if isinstance(own.command, str) else own.command
         command = {"source": project.FILE, "definition": text, "tools": purposes.tools(text), "argv": argv}
         check = structs.replace(check, **command, launcher=(), pinned=(), unittest=(), automatic=True)
+        check = structs.replace(check, goes_on=purposes.goes_on([text]))
         survey.parts.pop(id, None)
     given: dict[str, object] = {"purpose": own.purpose, "automatic": own.automatic, "timeout": own.timeout}
     given["workspace"] = own.workspace and posixpath.normpath(own.workspace)

@@ -10,7 +10,7 @@ import msgspec
 from msgspec import Struct, structs
 
 from signoff.gate import workspaces
-from signoff.gate.discovery import purposes
+from signoff.gate.discovery import outputs, purposes
 from signoff.gate.discovery.survey import Survey, inside, matching, prefixes, reached
 from signoff.gate.records import ROOT, Check
 
@@ -91,6 +91,7 @@ def discover(survey: Survey) -> None:
         survey.workspace(folder, graph[folder], [manifest.name])
         _add_scripts(survey, folder, manifest, managers[folder], ids)
     _await_builds(survey, manifests, graph, ids)
+    outputs.await_own(survey, {ids[folder]: (own.name, _entries(own)) for folder, own in manifests.items()})
 
 
 def called(text: str, names: "dict[str, Any]") -> list[str]:
@@ -171,11 +172,23 @@ def _add_scripts(survey: Survey, folder: str, manifest: _Manifest, manager: str,
             definition="\n".join(f"{step}: {scripts[step]}" for step in closures[name]),
             tools=tuple(dict.fromkeys([manager, "node", *purposes.tools(text)])),
             builds=any(kinds[step] == "build" for step in closures[name]),
+            goes_on=kinds[name] == "test" and purposes.goes_on(_in_order(name, scripts, set())),
             pinned=(*once, "/bin/sh", "-c", inlined(name)) if kinds[name] in purposes.HARMLESS else (),
         )
         survey.add(check, text)
         if steps(name) == [name] and (parts := _parts(survey, scripts[name], folder, ids)):
             survey.parts[check.id] = parts
+
+
+def _in_order(name: str, scripts: dict[str, str], seen: set[str]) -> Iterator[str]:
+    """The commands as they run. A call of other scripts gives way to theirs."""
+    seen.add(name)
+    for step in (f"pre{name}", name, f"post{name}"):
+        for command in scripts.get(step, "").split("&&"):
+            others = [other for other in called(command, scripts) if other not in seen]
+            for other in others:
+                yield from _in_order(other, scripts, seen)
+            yield from () if others else (command,)
 
 
 def _parts(survey: Survey, text: str, folder: str, ids: dict[str, str]) -> list[str]:
@@ -225,9 +238,12 @@ def _await_builds(
 
 
 def _is_compiled(survey: Survey, folder: str, manifest: _Manifest) -> bool:
+    return any(inside(folder, path) not in survey.tree for path in _entries(manifest) or ["index.js"])
+
+
+def _entries(manifest: _Manifest) -> list[str]:
     entries = msgspec.json.encode([manifest.main, manifest.types, manifest.exports, manifest.bin]).decode()
-    paths = re.findall(r'"([^"*]+)[^"]*"(?!:)', re.sub(r'"[^"]*":', "", entries))
-    return any(inside(folder, path) not in survey.tree for path in paths or ["index.js"])
+    return re.findall(r'"([^"*]+)[^"]*"(?!:)', re.sub(r'"[^"]*":', "", entries))
 
 
 def _commented_json(text: str) -> object:

@@ -1,7 +1,7 @@
 """What a script, target or recipe is for, and whether it may run without being named."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 
 CHECKING = ("test", "lint", "typecheck")
 HARMLESS = (*CHECKING, "build", "other")
@@ -31,6 +31,7 @@ _BY_TEXT = {
     rf"|(?:^|[;&|]\s*|run |-m |/)(black|isort|ruff format|cargo fmt|dprint fmt|deno fmt)\b(?!{_REST}(--check|--diff))",
 }
 _RUNNER = r"\b(pytest|unittest|jest|vitest|mocha|ava|tox|--test|(go|cargo|npm|pnpm|yarn|bun)( run)? test)\b"
+_TRIFLE = r"#|(cd|echo|printf|rm|mkdir|touch|export|source|\.) [^;|]*$"
 PLAIN = {"test", "tests", "lint", "typecheck", "type-check", "check-types", "build", "check"}
 _SPECIAL = r"e2e|integration|cov|bench|perf|browser|docker|staged|smoke|live|slow|all|ci$|^(pre|post|_|install|setup)"
 
@@ -56,6 +57,14 @@ def automatic(purposes: Mapping[str, str]) -> set[str]:
     # `lint:ci` is the project's way to check where `lint` fixes, and likewise where `test` watches.
     stand_ins = {name for name in usable if name[-2:] == "ci" and name[:-3] in PLAIN & purposes.keys() - usable.keys()}
     return plain | stand_ins | {name for name in rest if not re.search(_SPECIAL, name.lower())}
+
+
+def goes_on(lines: Iterable[str]) -> bool:
+    """Whether lines that each end the whole when they fail may have more to do after their tests."""
+    commands = (command.strip("@+-( \t") for line in lines for command in line.split("&&"))
+    weighty = [command for command in commands if command and not re.match(_TRIFLE, command)]
+    runs_tests = [bool(re.search(_RUNNER, command) and not re.search(r"\binstall\b", command)) for command in weighty]
+    return len(weighty) > 1 and (any(runs_tests[:-1]) or not runs_tests[-1])
 
 
 def tools(text: str) -> tuple[str, ...]:

@@ -1,7 +1,7 @@
 """What Makefiles and justfiles have in common: named recipes with prerequisites, and variables."""
 
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 
 from signoff.gate.discovery import purposes
 from signoff.gate.discovery.survey import Survey, reached
@@ -48,6 +48,7 @@ class Book:
                 definition=definition,
                 tools=(self.tool, *purposes.tools(texts[name])),
                 builds=any(kinds.get(step) == "build" for step in reached(name, self._steps)),
+                goes_on=kinds[name] == "test" and purposes.goes_on(self._in_order(name, set())),
                 pinned=(self.tool, *pinned, SOURCE, name),
             )
             # The names of the prerequisites stand as calls, so that they are seen not to need a run of their own.
@@ -55,6 +56,20 @@ class Book:
             survey.add(check, texts[name] + calls)
             if not recipes[0].lines:
                 survey.parts[check.id] = [f"{self.tool}:{need}" for need in recipes[0].needs]
+
+    def _in_order(self, name: str, seen: set[str]) -> Iterator[str]:
+        """The lines as they run. A call of another recipe gives way to that one's."""
+        seen.add(name)
+        needs = self._expanded(" ".join(self.recipes[name].needs)).split()
+        for need in (need for need in needs if need in self.recipes and need not in seen):
+            yield from self._in_order(need, seen)
+        for command in re.split(r"&&|\n", self._expanded("\n".join(self.recipes[name].lines))):
+            words = command.lstrip("@+ ").split()
+            is_call = words[:1] == [self.tool] and "-C" not in words
+            called = [word for word in words[1:] if is_call and word in self.recipes]
+            for other in (other for other in called if other not in seen):
+                yield from self._in_order(other, seen)
+            yield from () if called else (command,)
 
     def _steps(self, name: str) -> list[str]:
         recipe = self.recipes[name]
