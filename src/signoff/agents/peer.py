@@ -26,10 +26,10 @@ class Peer:
         self._log, self._advice, self.mask = log, sandbox.denial, sandbox.mask()
 
     async def launch(self, command: Command, handler: Handler, closing: contextlib.AsyncExitStack) -> None:
-        log, pipe = closing.enter_context(self._log.open("wb")), subprocess.PIPE
+        log, pipe = closing.enter_context(self._log.open("wb", buffering=0)), subprocess.PIPE
         self._process = process = Process(command, stdin=pipe, stdout=pipe, stderr=pipe)
         assert process.popen.stderr
-        self._recorder = closing.enter_context(recording(process.popen.stderr, self.mask.over(log)))
+        self._recorder = closing.enter_context(recording(process.popen.stderr, self.mask.over(log), vital=False))
         closing.push_async_callback(asyncio.to_thread, process.end)
         loop, reader = asyncio.get_running_loop(), asyncio.StreamReader()
         reading, _ = await loop.connect_read_pipe(lambda: asyncio.StreamReaderProtocol(reader), process.popen.stdout)

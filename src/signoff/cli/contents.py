@@ -43,6 +43,8 @@ SECTIONS: dict[str, dict[str, tuple[str, str]]] = {
     "More": {
         "outline": ("outline", "Read or search conversations"),
         "lessons": ("lessons", "List and approve what rejections have taught"),
+        "clean": ("clean", "Free disk space; undelivered work stays"),
+        "repair": ("clean", "Mend a damaged database and get work back"),
         "hub": ("hub", "Stop the background hub or move its data"),
         "completion": ("completing", "Print a shell's completion script"),
     },

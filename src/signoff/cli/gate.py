@@ -1,12 +1,15 @@
 """`signoff verify` and `signoff gate`."""
 
+import os
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
 import click
 
+from signoff import disk
 from signoff.cli import completing, output
+from signoff.config.home import home
 from signoff.gate import verify as library
 from signoff.gate.looking import Look
 from signoff.gate.records import CheckResult, Report
@@ -62,6 +65,9 @@ def verify(look: Look | None, /, as_json: bool, markdown: str | None, junit: str
     signoff verify --check package:test:e2e
     """
     report = library.verify(library.locate(Path.cwd()), library.Options(progress=_progress, **options), look)
+    folder = home()
+    if (disk.is_low(folder) or not os.access(folder, os.W_OK)) and (number := disk.obstacle(folder)):
+        output.line(f"No receipts were kept, since {folder} cannot be written ({os.strerror(number)}).", err=True)
     return _show(report, as_json, markdown, junit)
 
 

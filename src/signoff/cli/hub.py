@@ -6,6 +6,7 @@ from pathlib import Path
 
 import click
 
+from signoff import disk
 from signoff.cli import output
 from signoff.config.home import home
 from signoff.errors import SignoffError
@@ -44,7 +45,7 @@ def serve(
         address.Endpoint.parse(url)
     tls = tls or bool(cert) or not address.is_loopback(host)
     wanted = setup.Listening(host, (PORT if tls else 0) if port is None else port, tls, cert, key, url)
-    lock = _claim(home())
+    lock = claim(home())
     (home() / "hub.stopped").unlink(missing_ok=True)
     setup.set_listening(home(), wanted)
 
@@ -93,7 +94,7 @@ def move(url: str, as_json: bool) -> None:
     if (home() / "database").exists() or not (home() / "signoff.db").exists():
         raise SignoffError(f"{home()} has no SQLite database in use, so there is nothing to move.")
     target = database.migrated(database.postgres(url))
-    lock = _claim(home())
+    lock = claim(home())
     try:
         rows = moving.move(home(), target, url)
     finally:
@@ -102,10 +103,12 @@ def move(url: str, as_json: bool) -> None:
     output.json({"moved": rows}) if as_json else output.line(text)
 
 
-def _claim(folder: Path) -> int:
+def claim(folder: Path) -> int:
     """A background hub gives way. Its runs go on under the next one."""
+    disk.require_writable(folder)
     while (lock := daemons.claim(folder, "hub")) is None:
         if not (running := address.read(folder)):
+            disk.require_room(folder)
             time.sleep(0.02)
         elif running.background:
             client.stop()

@@ -11,6 +11,7 @@ from signoff.config.toml import Table, parse
 from signoff.errors import SignoffError
 
 Seconds = Annotated[float, Meta(gt=0)]
+Days = Annotated[float, Meta(ge=0, le=1e6)]
 
 
 class Price(Table, frozen=True):
@@ -90,6 +91,17 @@ class HubSettings(Table, frozen=True):
     """How long a worker may be out of reach before its jobs go to others."""
 
 
+class KeepSettings(Table, frozen=True):
+    automatic: bool = True
+    copies: Days = 3
+    """For the copies of a run that is paused or stopped."""
+    caches: Days = 30
+    """Since their last use."""
+    runs: Days = 90
+    gigabytes: Annotated[float, Meta(ge=0, le=1e9)] = 10
+    """For idle copies and caches together."""
+
+
 class TitleSettings(Table, frozen=True):
     model: str | None = None
     """A name in `[models]`, `PROVIDER:MODEL`, or "same" for the conversation's own. None or "off" calls no model."""
@@ -125,6 +137,7 @@ class Settings(Table, frozen=True):
     run: RunSettings = RunSettings()
     hook: HookSettings = HookSettings()
     hub: HubSettings = HubSettings()
+    keep: KeepSettings = KeepSettings()
     titles: TitleSettings = TitleSettings()
     held_out: dict[Annotated[str, Meta(pattern=r"^\w[\w.-]*$")], HeldOutSettings] = {}
 

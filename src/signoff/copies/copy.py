@@ -78,6 +78,13 @@ class Copy:
             self._set_head(self.store.commit(tree, [head], message))
         return self.head
 
+    def differs_from(self, commit: str) -> bool:
+        """Whether `save` would find anything that `commit` lacks. It needs no room on the disk."""
+        with hazards.defused(self.git):
+            edited = self.git.run("diff", "--name-only", "--no-ext-diff", "--ignore-submodules=all", commit, "--")
+        added = (name for name in staging.untracked(self.git) if not staging.under(name, self.store.provided))
+        return bool(edited or any(added) or self._added_by_force())
+
     def disown_changes(self) -> None:
         """After an installer or a check ran: its new files are not committed, and its edits are undone."""
         self.store.provide(staging.untracked(self.git))

@@ -7,6 +7,7 @@ from collections.abc import Collection, Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
+from signoff import disk
 from signoff.config import user
 from signoff.config.home import home
 from signoff.copies import dependencies, paths
@@ -40,9 +41,7 @@ def clean_copy(
     `repo` is a user's checkout or a `Copy.git`, and `sandbox` is the one in which its own checks run. Neither the
     repository nor its files are changed. Raises `dependencies.SetupFailed`.
     """
-    (parent := home() / "scratch").mkdir(exist_ok=True)
-    folder = Path(tempfile.mkdtemp(dir=parent))
-    try:
+    with _scratch() as folder:
         store = Store(folder / "store", repo, delivers=False) if repo.trusted else Store.behind(repo)
         chosen = _commit(repo, store, commit, folder)
         if mix:
@@ -55,8 +54,19 @@ def clean_copy(
         box = box.changed(read=[checkout], network=not offline or user.load().sandbox.network == "agent")
         box = dependencies.prepare(copy, box, setup, cancel)
         yield copy, box.changed(hidden=[checkout], network=not offline)
-    finally:
-        remove(folder)
+
+
+@contextlib.contextmanager
+def _scratch() -> Iterator[Path]:
+    """Among the temporary files if the home is full or read-only."""
+    parent = None if disk.obstacle(home()) else home() / "scratch"
+    if parent:
+        parent.mkdir(exist_ok=True)
+    with disk.using(folder := Path(tempfile.mkdtemp(prefix="signoff-", dir=parent))):
+        try:
+            yield folder
+        finally:
+            remove(folder)
 
 
 def _commit(repo: Repository, store: Store, revision: str | None, scratch: Path) -> str:

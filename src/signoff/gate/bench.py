@@ -21,7 +21,7 @@ from signoff.git import Repository, finish
 class Bench:
     def __init__(self, repo: Repository, options: Options) -> None:
         self.repo, self.options = repo, options
-        self.state = State(options.state or folder_for(repo))
+        self.state = State(options.state or folder_for(repo), optional=not options.state)
         self.place = place(repo)
         self.look: Look | None = None
         """That of the last snapshot."""

@@ -7,6 +7,7 @@ from pathlib import Path
 from msgspec import Struct, structs
 
 from signoff import git
+from signoff.config.home import home
 from signoff.errors import SignoffError
 from signoff.gate import judging
 from signoff.gate.bench import Bench
@@ -142,6 +143,10 @@ def _complete(bench: Bench, plan: Plan, only: Collection[str] | None = None) -> 
     schedule = Schedule(bench, plan, only)
     schedule.run(meanwhile=cache(lambda: only is None and _prepare_examination(plan)))
     bench.state.prune()
+    if not bench.options.state:  # Many people never start a worker, which does this too.
+        from signoff.processes import daemons
+
+        daemons.sweep(home())
     return schedule.plan, bench.evidence(schedule.plan, schedule.tries)
 
 

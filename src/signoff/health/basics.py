@@ -6,8 +6,10 @@ import shutil
 import subprocess
 from collections.abc import Mapping
 
+from signoff import disk
 from signoff.config.home import home
 from signoff.config.user import Settings
+from signoff.errors import SignoffError
 from signoff.health import Item
 
 _OLDEST_GIT = (2, 38)
@@ -15,7 +17,17 @@ _FIX = "Install git {}.{} or later.".format(*_OLDEST_GIT)
 
 
 async def probe(settings: Settings, env: Mapping[str, str]) -> list[Item]:
-    return [Item("home", "ok", str(home()), facts={"path": str(home())}), await asyncio.to_thread(_git, env)]
+    return [_home(), await asyncio.to_thread(_git, env)]
+
+
+def _home() -> Item:
+    facts: dict[str, object] = {"path": str(folder := home())}
+    try:
+        disk.require_writable(folder)
+    except SignoffError as error:
+        cause, _, fix = str(error).rpartition(". ")
+        return Item("home", "problem", cause, fix, facts)
+    return Item("home", "ok", str(folder), facts=facts)
 
 
 def _git(env: Mapping[str, str]) -> Item:

@@ -4,10 +4,11 @@ import os
 import sys
 from pathlib import Path
 
-from signoff.hub import server
+from signoff.hub import client, server
 
 if __name__ == "__main__":
     lock = int(sys.argv[1])
     os.set_inheritable(lock, False)
     life = server.Life(Path(os.environ["SIGNOFF_HOME"]), lock, server.FOREGROUND not in sys.argv, lambda *_: None)
-    server.run(life, lambda error: print(error, flush=True))  # The log's last line is what a waiting command shows.
+    # The log's last line is what a waiting command shows.
+    server.run(life, lambda error: server.log(client.REFUSAL * (not isinstance(error, server.Crash)) + str(error)))

@@ -17,7 +17,7 @@ from starlette.routing import Route
 
 from signoff import __version__
 from signoff.errors import SignoffError
-from signoff.hub import bundle_routes, fleet_routes, journal, link
+from signoff.hub import bundle_routes, fleet_routes, journal, link, pruning
 from signoff.hub.callers import Tokens, await_worker, caller, hub_of, reply
 from signoff.hub.core import Hub
 from signoff.plans.inputs import Command, Refused
@@ -46,6 +46,11 @@ class _OpenBody(_Body):
     port: int | None
 
 
+class _PruneBody(msgspec.Struct):
+    days: Annotated[float, msgspec.Meta(ge=0)]
+    dry: bool
+
+
 def application(hub: Hub, address: Address) -> Starlette:
     def refuse(_: object, error: Exception) -> Response:
         return reply({"error": str(error)}, 400)
@@ -62,6 +67,7 @@ def application(hub: Hub, address: Address) -> Starlette:
             Route("/api/runs/{run}", _command, methods=["POST"]),
             Route("/api/runs/{run}/watch", _watch),
             Route("/api/runs/{run}/trace", _trace),
+            Route("/api/prune", _prune, methods=["POST"]),
             Route("/api/ui", _open_app, methods=["POST"]),
             *fleet_routes.ROUTES,
             *link.ROUTES,
@@ -128,6 +134,11 @@ async def _watch(request: Request) -> Response:
 
     first = max(0, hub.journal.length(name) - query["tail"]) if "tail" in query else query.get("after", 0)
     return StreamingResponse(lines(first), media_type="application/x-ndjson")
+
+
+async def _prune(request: Request) -> Response:
+    body = msgspec.json.decode(await request.body(), type=_PruneBody)
+    return reply(await pruning.prune(hub_of(request), body.days, dry=body.dry))
 
 
 async def _open_app(request: Request) -> Response:

@@ -5,14 +5,17 @@ Each path has a ticket: an assignment or an errand that the caller holds now. It
 
 import asyncio
 import secrets
+import shutil
 
 import msgspec
 from starlette.requests import ClientDisconnect, Request
 from starlette.responses import Response, StreamingResponse
 from starlette.routing import Route
 
+from signoff.config.home import home
 from signoff.errors import SignoffError
 from signoff.hub.callers import caller, hub_of, reply
+from signoff.hub.database import is_shared
 from signoff.hub.depot import Awaited
 from signoff.plans.records import Run
 from signoff.worker import messages, subjects
@@ -44,6 +47,9 @@ async def _upload(request: Request) -> Response:
         raise SignoffError("A bundle needs a length and a manifest.") from None
     if length > messages.BUNDLE_LIMIT:
         raise SignoffError("That bundle is too large.")
+    # It is written twice, to SQLite's log and to its file. A hub without room would stop for all runs.
+    if not is_shared(hub_of(request).engine) and shutil.disk_usage(home()).free < 2 * length:
+        raise SignoffError(f"The hub's disk has no room for {length >> 20} MiB of commits. Run `signoff clean` there.")
     size, part = 0, bytearray()
     try:
         async for chunk in request.stream():

@@ -13,7 +13,7 @@ from urllib.parse import quote
 
 import msgspec
 
-from signoff import __version__
+from signoff import __version__, disk
 from signoff.config.home import home
 from signoff.conversations.events import Event
 from signoff.errors import SignoffError
@@ -28,6 +28,8 @@ from signoff.worker.address import Address, Endpoint
 
 T = TypeVar("T")
 _TIMEOUT, _PROBE_TIMEOUT = 60, 240
+REFUSAL = "The hub cannot go on. "
+"""Begins the line that a hub logs when another start would fare no better."""
 _STARTS = 2
 _BROKEN = (OSError, http.client.HTTPException)
 
@@ -42,6 +44,14 @@ class Update(msgspec.Struct):
     events: list[Entry]
     position: int
     run: RunView | None
+
+
+class Pruned(msgspec.Struct):
+    forgotten: tuple[str, ...]
+    shortened: tuple[str, ...]
+    """The runs whose agents' output was deleted."""
+    freed: int
+    size: int
 
 
 class MachineView(msgspec.Struct):
@@ -112,6 +122,10 @@ def open_app(port: int | None) -> str:
     return _call("/api/ui", dict[str, str], {"env": dict(os.environ), "folder": os.getcwd(), "port": port})["url"]
 
 
+def prune(days: float, dry: bool) -> Pruned:
+    return _call("/api/prune", Pruned, {"days": days, "dry": dry}, _PROBE_TIMEOUT)
+
+
 def tokens(action: Literal["list", "create", "revoke"], **fields: object) -> dict[str, Any]:
     return _call(f"/api/tokens/{action}", dict[str, Any], fields or None)
 
@@ -134,9 +148,12 @@ def watch(run: str, tail: int | None = None) -> Iterator[Update]:
 def stop() -> bool:
     """Stops the hub and its worker, and says whether there was one. Its runs go on under the next hub."""
     folder = home()
-    deadline, told = time.monotonic() + _TIMEOUT, None
+    deadline, told, found = time.monotonic() + _TIMEOUT, None, False
+    if disk.obstacle(folder) in disk.READ_ONLY:
+        return False
     while daemons.is_running(folder, "hub") or daemons.is_running(folder, "worker"):
         (folder / "hub.stopped").touch()
+        found = True
         if (hub := address.read(folder)) and hub != told:
             with contextlib.suppress(ProcessLookupError):
                 os.kill(hub.pid, signal.SIGTERM)
@@ -144,7 +161,7 @@ def stop() -> bool:
         if time.monotonic() > deadline:
             raise SignoffError(f"The hub does not stop. See {folder / 'hub.log'}.")
         time.sleep(0.02)
-    return told is not None
+    return found
 
 
 def _call(path: str, kind: type[T], body: dict[str, object] | None = None, timeout: float = _TIMEOUT) -> T:
@@ -179,27 +196,39 @@ def _request(hub: Address, path: str, body: object, timeout: float = _TIMEOUT) -
 
 def _hub() -> Address:
     folder, starts = home(), 0
-    deadline = time.monotonic() + _TIMEOUT
+    deadline, log = time.monotonic() + _TIMEOUT, folder / "hub.log"
+    logged = log.stat().st_size if log.exists() else 0
+    if not os.access(folder, os.W_OK):
+        disk.require_writable(folder)
     while time.monotonic() < deadline and starts <= _STARTS:
+        if (said := _last_words(log, logged)).startswith(REFUSAL):
+            raise SignoffError(said.removeprefix(REFUSAL))
         starts += _ensure(folder)
         hub = address.read(folder)
         if hub and hub.version != __version__:
             stop()
         elif not (hub and hub.url):
+            if disk.is_low(folder):
+                disk.require_room(folder)
             time.sleep(0.02)
         elif (named := os.environ.get(setup.DATABASE)) and setup.digest(named) != hub.database:
             raise SignoffError(f"The hub uses another database than {setup.DATABASE} names. First: signoff hub stop")
         else:
             return hub
-    last_words = (
-        log.read_text(errors="replace").strip().rpartition("\n")[2] if (log := folder / "hub.log").exists() else ""
-    )
-    raise SignoffError(f"The hub does not start: {last_words}\nSee {folder / 'hub.log'}.")
+    raise SignoffError(f"The hub does not start: {_last_words(log, logged)}\nSee {log}.")
+
+
+def _last_words(log: Path, since: int) -> str:
+    with contextlib.suppress(FileNotFoundError), open(log, "rb") as file:
+        file.seek(since)
+        return file.read().decode(errors="replace").strip().rpartition("\n")[2]
+    return ""
 
 
 def _ensure(folder: Path) -> bool:
     if daemons.is_running(folder, "hub"):
         return False
+    disk.require_writable(folder)
     env = setup.daemon_environment()
     (folder / "hub.stopped").unlink(missing_ok=True)
     started = daemons.ensure(folder, "hub", env)

@@ -59,7 +59,7 @@ class Conversations:
     def _engine(self) -> "sa.Engine":
         from signoff.hub import database
 
-        return self._given or database.connect(self._home)
+        return self._given or database.reading(self._home)
 
     def _own(self, prefix: str = "") -> "Sequence[Transcript]":
         if not (self._given or (self._home / "signoff.db").exists() or setup.database_url(self._home)):

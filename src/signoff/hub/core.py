@@ -13,8 +13,9 @@ from msgspec import structs
 from signoff import models
 from signoff.agents import catalog
 from signoff.config import user
+from signoff.config.home import home
 from signoff.conversations.events import Notice
-from signoff.hub import leadership, notifying, workflows
+from signoff.hub import leadership, notifying, pruning, workflows
 from signoff.hub.credentials import Credentials
 from signoff.hub.depot import Depot
 from signoff.hub.dispatch import Dispatch
@@ -26,6 +27,7 @@ from signoff.hub.shells import Shells
 from signoff.plans import loop, view
 from signoff.plans.inputs import Command, Input, Refused, Resume, Say, Start, Tick
 from signoff.plans.records import PERSON, Run, Spec
+from signoff.worker import resting
 from signoff.worker.messages import Forget, Hello
 
 _WAITING = Notice("Waiting for a machine that is full or out of reach. See: signoff agents")
@@ -52,7 +54,7 @@ class Hub:
 
     def chores(self) -> list[Coroutine[Any, Any, None]]:
         """What must run beside the server."""
-        return [self.scribe.work(), self.dispatch.keep(self._hand_in), self._set_alarms()]
+        return [self.scribe.work(), self.dispatch.keep(self._hand_in), self._set_alarms(), pruning.keep(self)]
 
     async def start(self, key: str, spec: Spec, env: Mapping[str, str]) -> Run:
         name = key[:8]
@@ -61,6 +63,8 @@ class Hub:
         return self.runs.find(name)
 
     async def command(self, key: str, run: Run, command: Command, env: Mapping[str, str]) -> Run:
+        if run.settled and resting.is_forgotten(home() / "runs" / run.id):
+            raise Refused(resting.GONE.format(run.id))
         # Resuming is how a person brings a key that was missing; other commands leave a live environment alone.
         if run.id not in self.shells.live or (run.settled and isinstance(command, Resume | Say)):
             await self._remember(run.id, run.spec, env)
@@ -69,7 +73,7 @@ class Hub:
         return self.runs.find(run.id)
 
     async def transition(self, key: str, name: str, actor: str, input: Input) -> Run:
-        async with self._locks.setdefault(name, asyncio.Lock()):
+        async with self.lock(name):
             run = await asyncio.to_thread(self.runs.advance, key, name, actor, input, time.time(), self.busy.get(name))
             self.busy[name], self.used = run, time.monotonic()
             self.transitions += 1
@@ -87,6 +91,10 @@ class Hub:
                     self.shells.live.pop(name, None)
         self.notify(name)
         return run
+
+    def lock(self, run: str) -> asyncio.Lock:
+        """Held around each change of that run."""
+        return self._locks.setdefault(run, asyncio.Lock())
 
     async def announce(self, name: str) -> None:
         self.announcing += 1

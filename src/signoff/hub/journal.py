@@ -10,7 +10,7 @@ import sqlalchemy as sa
 
 from signoff.conversations.events import Event, Notice
 from signoff.conversations.spend import Spend, spend
-from signoff.hub.database import json_text
+from signoff.hub.database import decoding, json_text
 from signoff.hub.tables import events, spools
 from signoff.worker.messages import Happened
 
@@ -95,7 +95,7 @@ class Journal:
         query = sa.select(events.c.conversation, events.c.body).where(
             events.c.run == run, events.c.type.in_(("prompt", "usage", "turn-ended"))
         )
-        with self._engine.connect() as db:
+        with self._engine.connect() as db, decoding():
             for name, body in db.execute(query):
                 found.setdefault(name, []).append(_DECODER.decode(body))
         return found

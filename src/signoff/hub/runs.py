@@ -8,7 +8,7 @@ import msgspec
 import sqlalchemy as sa
 
 from signoff.conversations.events import Notice
-from signoff.hub.database import json_text
+from signoff.hub.database import decoding, json_text
 from signoff.hub.journal import Journal
 from signoff.hub.tables import runs, steps, trace
 from signoff.plans import decisions, loop
@@ -71,7 +71,7 @@ class Runs:
 
     def trace(self, name: str) -> list[dict[str, Any]]:
         query = sa.select(trace.c.at, trace.c.actor, trace.c.body).where(trace.c.run == name).order_by(trace.c.at)
-        with self._engine.connect() as db:
+        with self._engine.connect() as db, decoding():
             return [{"at": at, "actor": actor, **msgspec.json.decode(body)} for at, actor, body in db.execute(query)]
 
     def _select(self, condition: sa.ColumnElement[bool], limit: int | None) -> list[Run]:
@@ -79,6 +79,7 @@ class Runs:
             return _select(db, condition, limit)
 
 
+@decoding()
 def _select(db: sa.Connection, condition: sa.ColumnElement[bool], limit: int | None) -> list[Run]:
     query = sa.select(runs.c.body).where(condition).order_by(runs.c.started.desc()).limit(limit)
     found = [_RUN.decode(body) for body in db.scalars(query)]

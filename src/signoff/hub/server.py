@@ -17,7 +17,7 @@ import sqlalchemy as sa
 import uvicorn
 from msgspec import structs
 
-from signoff import __version__
+from signoff import __version__, disk, sqlite
 from signoff.config import user
 from signoff.errors import SignoffError
 from signoff.hub import api, app_port, database, listeners, setup, workflows
@@ -32,6 +32,12 @@ FOREGROUND = "--foreground"
 _WORKER_EXIT = 10
 _WORKER_ABSENCE = 60
 _TICK = 0.25
+_FAULTS, _MOST_FAULTS = "SIGNOFF_DATABASE_FAULTS", 3
+"""What the database has answered, a line for each restart in a row."""
+
+
+class Crash(SignoffError):
+    """The next start may not meet it."""
 
 
 class QuietServer(uvicorn.Server):
@@ -49,6 +55,7 @@ class Life:
         self._here = Address(os.getpid(), "127.0.0.1", 0, __version__, *tokens, background, store)
         self._leadership: Leadership | None = None
         self._hub: Hub | None = None
+        self._began, self._faults = time.monotonic(), os.environ.pop(_FAULTS, "").splitlines()
         try:
             self._settings = user.load().hub
         except SignoffError:  # A slip in config.toml must not keep running work from its hub.
@@ -58,8 +65,12 @@ class Life:
         """Until told to stop, or, in the background, until nothing has happened for a while."""
         for number in (signal.SIGINT, signal.SIGTERM):
             asyncio.get_running_loop().add_signal_handler(number, self._leaving.set)
-        self._announce()
         try:
+            if not await self._await_room():
+                return
+            if len(self._faults) >= _MOST_FAULTS:
+                raise database.Damaged(self._faults[-1])
+            self._announce()
             sockets, public = listeners.bind(self._home, self._listening or setup.Listening())
             app_port.hold(self._home)
             if self._listening:  # With the port that was picked, for the hub that follows if this one is killed.
@@ -72,14 +83,22 @@ class Life:
             await self._dismiss_worker()
             setup.set_listening(self._home, None)
 
+    async def _await_room(self) -> bool:
+        """A hub that follows another has runs to serve, so it waits. It cannot write down its process id meanwhile."""
+        while address.RESTARTED in os.environ and disk.obstacle(self._home) in disk.FULL:
+            if not self._stays() or (self._home / "hub.stopped").exists():
+                return False
+            await self._pause(_TICK)
+        return True
+
     async def _connect(self) -> sa.Engine | None:
         while self._stays():
             try:
                 return await asyncio.to_thread(database.connect, self._home)
-            except database.Unreachable as error:
+            except (database.Unreachable, disk.Full) as error:
                 if address.RESTARTED not in os.environ:
                     raise
-                print(error, file=sys.stderr, flush=True)
+                log(error)
                 await self._pause(1)
         return None
 
@@ -101,6 +120,7 @@ class Life:
         return False
 
     async def _lead(self, engine: sa.Engine, sockets: list[listeners.Listener], url: str) -> None:
+        sa.event.listen(engine, "handle_error", self._on_error)
         self._hub = hub = Hub(engine, setup.machine(self._home), url, self._settings.lease, self._leaving)
         watching = asyncio.create_task(self._keep_charge())
         await asyncio.sleep(0)
@@ -158,9 +178,17 @@ class Life:
                     os.kill(int(told := pid), signal.SIGTERM)
             await asyncio.sleep(0.02)
 
-    def _restart(self) -> NoReturn:
+    def _on_error(self, context: sa.engine.ExceptionContext) -> None:
+        """At once, or DBOS would record the failure as an input's lasting outcome. The next start names the cause."""
+        if sqlite.cannot_write(error := context.original_exception) or sqlite.is_damage(error):
+            # A full disk is waited out. Anything else that keeps coming back ends the hub.
+            recurs = time.monotonic() - self._began < 60 and disk.obstacle(self._home) not in disk.FULL
+            os.environ[_FAULTS] = "\n".join([*self._faults * recurs, repr(str(error))[:200]])
+            self._restart(f"cannot use its database ({error})")
+
+    def _restart(self, why: str = "has lost its database or its lead") -> NoReturn:
         """Begins anew in the same process, as after a crash, for what it holds in memory may no longer be true."""
-        print("The hub has lost its database or its lead, and starts again.", file=sys.stderr, flush=True)
+        log(f"The hub {why}, and starts again.")
         os.ftruncate(self._lock, 0)
         os.set_inheritable(self._lock, True)
         argv = [sys.executable, "-Pm", "signoff.hub", str(self._lock), *[FOREGROUND] * (not self._here.background)]
@@ -182,6 +210,11 @@ class Life:
             await asyncio.wait_for(self._leaving.wait(), seconds)
 
 
+def log(text: object) -> None:
+    with contextlib.suppress(OSError):  # The disk may be full.
+        os.write(2, f"{text}\n".encode(errors="replace"))
+
+
 def run(life: Life, failed: Callable[[SignoffError], None]) -> None:
     """Ends the process. All is stored by then, and DBOS would take seconds to join its threads."""
 
@@ -194,7 +227,7 @@ def run(life: Life, failed: Callable[[SignoffError], None]) -> None:
         except Exception as error:
             traceback.print_exc()
             cause = error.orig if isinstance(error, sa.exc.DBAPIError) else error
-            failed(SignoffError(" ".join(repr(cause).split())))  # On one line, since a waiting command shows the last.
+            failed(Crash(" ".join(repr(cause).split())))  # On one line, since a waiting command shows the last.
             os._exit(1)
         os._exit(0)
 

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 
 from msgspec import structs
 
-from signoff import inside, sandbox
+from signoff import disk, inside, sandbox
 from signoff.config import user
 from signoff.config.home import home
 from signoff.errors import SignoffError
@@ -43,7 +43,7 @@ def confined(repo: Repository, options: gate.Options) -> Iterator[gate.Options]:
     folder, cache = vetting.folder_for(repo.root), home() / "cache" / place(repo)[:12] / "inside"
     # The other back ends cannot deny a part of a writable folder.
     guard = guarding.survey(repo) if backend == "bubblewrap" else None
-    with guarding.furnished(folder, guard.frozen if guard else ()):
+    with disk.using(cache.parent), guarding.furnished(folder, guard.frozen if guard else ()):
         box = sandbox.create(backend, settings, repo.env, folder=folder / "private", cache=cache)
         box = box.changed(read=[repo.root, repo.common_dir], network=settings.network is True)
         assert box.policy

@@ -121,16 +121,34 @@ def run(command: Command, log: Log, timeout: float, cancel: threading.Event | No
 
 
 @contextlib.contextmanager
-def recording(pipe: IO[bytes], log: Log) -> Iterator[threading.Thread]:
-    """Copies from `pipe` until it ends, or until this is left and it is empty."""
+def recording(pipe: IO[bytes], log: Log, *, vital: bool = True) -> Iterator[threading.Thread]:
+    """Copies from `pipe` until it ends, or until this is left and it is empty.
+
+    If the disk is full, a `vital` log ends the thread, and its error is raised on leaving. Any other gets a gap.
+    """
+    over, failures = threading.Event(), list[OSError]()
+
+    def copy() -> None:
+        while not failures:
+            try:
+                _record(pipe.fileno(), log, over)
+                return
+            except OSError as error:
+                failures.extend([error] * vital)
+                if over.is_set():
+                    return
+                time.sleep(0.01)
+
     with pipe:
-        copying = threading.Thread(target=_record, args=(pipe.fileno(), log, over := threading.Event()), daemon=True)
+        copying = threading.Thread(target=copy, daemon=True)
         copying.start()
         try:
             yield copying
         finally:
             over.set()
             copying.join()
+    if failures:
+        raise failures[0]
 
 
 def _record(pipe: int, log: Log, over: threading.Event) -> None:

@@ -1,15 +1,19 @@
-"""The two background processes of a home, the hub and its local worker. Each holds a file lock while it lives."""
+"""The background processes of a home: the hub, its local worker, and retention. Each holds a lock while it lives."""
 
+import contextlib
 import fcntl
 import os
 import subprocess
+import time
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Literal
 
 from signoff.processes import python
 
-Name = Literal["hub", "worker"]
+Name = Literal["hub", "worker", "retention"]
+_SWEEP_INTERVAL = 3600
+_FOR_GIT = ("PATH", "HOME", "XDG_CONFIG_HOME", "LANG")
 
 
 def claim(home: Path, name: Name) -> int | None:
@@ -51,3 +55,13 @@ def ensure(home: Path, name: Name, env: Mapping[str, str] = os.environ) -> bool:
     finally:
         os.close(lock)
     return True
+
+
+def sweep(home: Path) -> None:
+    """Starts retention, unless its lock says that it ran within the hour. A new home has nothing to sweep."""
+    with contextlib.suppress(OSError):
+        if not (stamp := home / "retention.lock").exists():
+            stamp.touch(0o600)
+        elif abs(time.time() - stamp.stat().st_mtime) > _SWEEP_INTERVAL:
+            stamp.touch()
+            ensure(home, "retention", {name: os.environ[name] for name in _FOR_GIT if name in os.environ})

@@ -94,7 +94,7 @@ class Conversation:
 
     def witness(self, call: ToolCall) -> None:
         """Keeps a finished call as evidence, out of the agent's reach."""
-        with open(self._folder / "calls.jsonl", "ab") as file:
+        with contextlib.suppress(OSError), open(self._folder / "calls.jsonl", "ab") as file:
             file.write(b"\n" + msgspec.json.encode(call))
 
     def calls(self) -> list[ToolCall]:
@@ -215,4 +215,5 @@ class Conversation:
 
     def _remember(self, memory: _Memory) -> None:
         self._memory = memory
-        atomic.write(self._file, msgspec.json.encode(memory))
+        with contextlib.suppress(OSError):  # On a full disk the turn may still end well; the file serves a restart.
+            atomic.write(self._file, msgspec.json.encode(memory))

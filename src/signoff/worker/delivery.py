@@ -9,7 +9,7 @@ from signoff.errors import SignoffError
 from signoff.git import GitError
 from signoff.sandbox.masking import Mask
 from signoff.text import encodable
-from signoff.worker import pull_request
+from signoff.worker import pull_request, resting
 from signoff.worker.jobs import FileChange, Settle, Settled
 from signoff.worker.workshop import Workshop
 
@@ -18,11 +18,12 @@ _NAMES_TO_TRY = 100
 
 def settle(job: Settle, shop: Workshop) -> Settled:
     ref = f"refs/signoff/{shop.site.run}"
-    for ending, commit in job.others.items():
-        shop.store.publish(commit, f"{ref}-{ending}")
+    work = ({ref: job.commit} if job.commit else {}) | {f"{ref}-{end}": commit for end, commit in job.others.items()}
+    resting.write(shop.folder, resting.Rest(work))
+    for name, commit in work.items():
+        shop.store.publish(commit, name)
     settled = Settled()
     if job.commit:
-        shop.store.publish(job.commit, ref)
         branch = _deliver(shop.store, job.commit, job.branch) if job.branch else None
         settled = Settled(branch, ref, _diff(shop.store, job.commit))
     if job.clean:

@@ -16,7 +16,7 @@ from signoff.copies.copy import remove
 from signoff.errors import SignoffError
 from signoff.sandbox import variables
 from signoff.text import encodable
-from signoff.worker import travel, workshop
+from signoff.worker import resting, travel, workshop
 from signoff.worker.depot import Depot
 from signoff.worker.jobs import Site
 from signoff.worker.messages import Errand
@@ -41,14 +41,21 @@ class Host:
         return self.shops[site.run]
 
     def runs(self) -> tuple[str, ...]:
-        return tuple({copy.parents[1].name for copy in self._copies.glob("*/copies/*")}) if self._lent else ()
+        """Those that may have ended elsewhere meanwhile."""
+        restless = {folder.name for folder in self._home.glob("runs/*") if not resting.read(folder)}
+        copied = {copy.parents[1].name for copy in self._copies.glob("*/copies/*")}
+        return tuple(restless | copied) if self._lent else ()
 
     async def forget(self, run: str) -> None:
         if shop := self.shops.pop(_plain(run), None):
             await shop.dismiss()
+            shop.vacate()
         await asyncio.to_thread(workshop.clean, self._copies / run / "copies")
         if self._copies != self._home / "runs":
             await asyncio.to_thread(remove, self._copies / run)
+        folder = self._home / "runs" / run
+        if folder.exists() and not (resting.read(folder) or (folder / "store/delivered").exists()):
+            resting.write(folder, resting.Rest(visited=True))
 
     def arrive(
         self, shop: Workshop, trip: Trip, commits: Iterable[str], depot: Depot, tell: Callable[[str], None]
@@ -64,8 +71,9 @@ class Host:
         try:
             try:
                 shop = self.shops.get(errand.site.run) or self._open(errand.site, errand.env)
-                self.arrive(shop, errand.trip, errand.wish.commits, depot, lambda _: None)
-                travel.send(shop.store, [shop.store.origin.start, *errand.wish.commits], errand.wish.has, depot)
+                with shop.occupied():
+                    self.arrive(shop, errand.trip, errand.wish.commits, depot, lambda _: None)
+                    travel.send(shop.store, [shop.store.origin.start, *errand.wish.commits], errand.wish.has, depot)
             except Exception as error:  # Of any kind, since the other machine waits until it is told.
                 depot.upload(Manifest(problem=encodable(str(error))[:2000]), None)
         except SignoffError as error:

@@ -11,8 +11,11 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
 
+from signoff import disk
+from signoff.config.home import home as home_folder
 from signoff.conversations.events import Notice
 from signoff.errors import SignoffError
+from signoff.processes import daemons
 from signoff.sandbox import secrets
 from signoff.sandbox.masking import Mask
 from signoff.text import encodable
@@ -34,6 +37,7 @@ from signoff.worker.jobs import (
     Turn,
     Turned,
     Unanswered,
+    Unfit,
     Verify,
 )
 from signoff.worker.messages import Assign, Errand, Finished, Forget, Hello, Probe, ToWorker, Welcome
@@ -65,6 +69,7 @@ class Worker:
         """Until `serving` ends or a signal comes. Then ends every process, and the hub assigns the same jobs again."""
         loop, task = asyncio.get_running_loop(), asyncio.create_task(serving)
         loop.set_default_executor(ThreadPoolExecutor(_THREADS))
+        self.spawn(_sweep())
         for number in (signal.SIGINT, signal.SIGTERM):
             loop.add_signal_handler(number, task.cancel)
         try:
@@ -122,6 +127,9 @@ class Worker:
                 if duty.id not in self._disowned:
                     await self._outwait_disowned()
                 shop = self._host.shop(site, order.env)
+                await shop.occupy(is_rebuilt=bool(order.trip))
+                if not isinstance(assignment.job, Settle) and disk.is_low(self._home):
+                    disk.require_room(self._home)
                 if order.trip:
                     result = await self._carry_out_away(assignment, order.trip, shop, duty)
                 elif self._name:
@@ -134,6 +142,9 @@ class Worker:
                 logging.exception("Assignment %s", assignment.id)
                 log = f"the log of {self._name}" if self._name else self._home / "worker.log"
                 result = Fault("setup", f"Signoff failed ({error!a}). The details are in {log}.")
+        if isinstance(result, Fault | Unfit | Unanswered) and disk.obstacle(self._home) in disk.FULL:
+            # Whatever a tool made of it, that is the cause.
+            result = Fault("setup", f"On {self._name}: " * bool(self._name) + str(disk.Full(self._home)))
         if isinstance(result, Fault):
             result = Mask(secrets.in_variables(order.env or os.environ))(result)
         if duty.cancelled.is_set() and not isinstance(result, Turned):  # A turn's result holds its work.
@@ -142,6 +153,10 @@ class Worker:
         self.spool.add(Finished(site.run, assignment.id, result))
         del self._duties[assignment.id]
         self._disowned.pop(assignment.id, None)
+        # A run from elsewhere may never come back, and has no agent alive here between its jobs.
+        is_idle = order.trip and order.trip.ships and all(other.run != site.run for other, _ in self._duties.values())
+        if is_idle and site.run in self._host.shops:
+            self._host.shops[site.run].vacate()
 
     def _note_sign_in(self, assignment: Assignment, result: Result) -> None:
         match result, subjects.agent(assignment.job):
@@ -200,5 +215,13 @@ class Worker:
                     await shop.dismiss()
                     return await asyncio.to_thread(delivery.settle, job, shop)
                 finally:
+                    shop.vacate()
                     self._host.shops.pop(shop.site.run, None)
                     self._shells.discard(shop.site.run)
+
+
+async def _sweep() -> None:
+    while True:
+        with contextlib.suppress(SignoffError):
+            await asyncio.to_thread(daemons.sweep, home_folder())
+        await asyncio.sleep(600)

@@ -1,0 +1,99 @@
+"""Retention frees what can be made again, and never work that is on no branch."""
+
+import contextlib
+import os
+import sqlite3
+import time
+
+from support.machine import eventually
+from support.repos import FIX, QUICK_PROJECT
+
+from signoff import disk, retention
+from signoff.config.user import KeepSettings
+
+DAY = 86400
+
+
+def aged(path, days):
+    os.utime(path, (time.time() - days * DAY,) * 2)
+    return path
+
+
+def reasons(entries):
+    return {(entry["kind"], entry["name"]): entry["reason"] for entry in entries}
+
+
+def test_clean_beside_done_stopped_and_live_runs(machine):
+    repo, runs = machine.repo(QUICK_PROJECT), machine.state / "runs"
+    slow = {"Stopped": [[{"write": {"half": "done"}}, {"wait": "never"}], [FIX]], "Live": [[{"wait": "go"}, FIX]]}
+    agent = machine.agent([FIX, {"say": "Mended."}], when=slow)
+    merged, deleted = (machine.json("run", goal, cwd=repo) for goal in ("One", "Two"))
+    stopped, live = (machine.json("run", goal, "--detach", cwd=repo)["id"] for goal in slow)
+    eventually(lambda: len(agent.saw("waiting")) == 2)
+    machine.signoff("stop", stopped)
+    repo.git("branch", "-D", deleted["branch"])
+    repo.git("update-ref", "-d", deleted["ref"])
+    files = set(runs.rglob("*"))
+
+    planned = machine.json("clean", "--days", "0", "--caches", "--dry-run")
+    assert set(runs.rglob("*")) == files
+    done = machine.json("clean", "--days", "0", "--caches")
+
+    kept = reasons(done["kept"])
+    assert (
+        reasons(planned["freed"]).keys()
+        == reasons(done["freed"]).keys()
+        >= {("copies", stopped), ("run", merged["id"])}
+    )
+    assert "only here" in kept["run", deleted["id"]] and f"refs/signoff/{stopped}" in kept["run", stopped]
+    assert {why for (kind, name), why in kept.items() if name == live or kind == "cache"} == {"in use"}
+    assert not list(runs.glob(f"{stopped}/copies/*/tree"))
+    assert (repo.git("show", f"{merged['branch']}:state"), merged["ref"] in repo.git("for-each-ref")) == (
+        "fixed",
+        False,
+    )
+    assert {run["id"] for run in machine.json("status")["runs"]} == {deleted["id"], stopped, live}
+    with contextlib.closing(sqlite3.connect(machine.state / "signoff.db")) as db:
+        assert not db.execute("SELECT * FROM events WHERE type = 'text' OR run = ?", [merged["id"]]).fetchall()
+
+    machine.release("go")
+    assert machine.signoff("watch", live).code == 0
+    assert {"half", "state"} <= repo.files(machine.json("resume", stopped)["branch"])
+    machine.signoff("clean", "--discard", deleted["id"][:6])
+    assert "no run" in machine.signoff("say", deleted["id"], "More").err
+
+
+def test_retention_runs_by_itself_and_spares_edits_that_are_in_no_commit(machine):
+    repo = machine.repo(QUICK_PROJECT)
+    machine.configure("run", attempts=1)
+    machine.agent([{"write": {"state": "worse\n"}}])
+    old, edited, young = (machine.state / "runs" / machine.json("run", "Fix it", cwd=repo)["id"] for _ in range(3))
+    (edited / "copies/1/tree/project/notes").write_text("by hand")
+    (machine.state / "hub.log").write_text("old\n" * 2_000_000 + "last\n")
+    for path in (old, edited, machine.state / "retention.lock"):
+        aged(path, 4)
+
+    machine.signoff("verify", cwd=repo)
+
+    eventually(lambda: (machine.state / "hub.log").stat().st_size < 2 << 20)
+    assert [(run / "copies/1").exists() for run in (old, edited, young)] == [False, True, True]
+    assert (machine.state / "hub.log").read_text().endswith("last\n")
+
+
+def test_caches_give_way_oldest_first_and_accepted_findings_stay(tmp_path, monkeypatch):
+    monkeypatch.setenv("SIGNOFF_HOME", str(tmp_path))
+    ages = {"used": 9, "oldest": 5, "older": 4, "old": 3, "new": 0}
+    for name, days in ages.items():
+        (cache := tmp_path / "cache" / name.ljust(12, "0")).mkdir(parents=True)
+        (cache / "package").write_bytes(os.urandom(1_000_000))
+        aged(cache, days)
+    (gate := tmp_path / "gate" / ("0" * 16) / "logs").mkdir(parents=True)
+    (ledger := gate.with_name("accepted.jsonl")).touch()
+    aged(gate.parent, 31)
+
+    with disk.using(used := tmp_path / "cache/used00000000"):
+        aged(used, 9)
+        retention.sweep(tmp_path, KeepSettings(gigabytes=0.0035))
+
+    assert {cache.name.rstrip("0") for cache in tmp_path.glob("cache/*")} == {"used", "old", "new"}
+    assert (gate.exists(), ledger.exists()) == (False, True)
