@@ -14,7 +14,6 @@ PULL_REQUEST = 60_000  # GitHub refuses a body of more than 65,536 characters.
 # Files
 SETTINGS = 1 * MiB
 MANIFEST = 4 * MiB
-INCLUDE_DEPTH = 50
 BRACE_CHOICES = 1000
 INSTRUCTIONS = 64_000
 SECRETS_FILE = 256 * KiB

@@ -11,7 +11,7 @@ from signoff.sandbox import Sandbox
 
 # The sandbox keeps a command's writes inside, but not what it does to other machines.
 _ACTS_ELSEWHERE = re.compile(
-    r"(^|[;&|(`\n]|-l?c\s+['\"]?)[ \t]*((\w+=\S*|env|command|exec|time|xargs)[ \t]+)*(/[\w/]*/)?"
+    r"(^|[;&|(`\n]|-l?c\s+['\"]?)[ \t]*((\w+=\S{,1000}+|env|command|exec|time|xargs)[ \t]+)*(/[\w/]*/)?"
     r"(sudo|ssh|scp|curl|wget|gh|docker|kubectl|terraform|aws|gcloud|git\s+(-[cC]\s+\S+\s+)*push"
     r"|(npm|pnpm|yarn|bun|cargo|uv|poetry|hatch|flit|twine|make|mvn|gem)\s+(run\s+)?(publish|upload|deploy|push))\s"
 )

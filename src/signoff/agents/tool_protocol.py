@@ -9,7 +9,7 @@ from mcp import MCPError, types
 from mcp.server.lowlevel import Server
 from mcp.server.stdio import stdio_server
 
-from signoff import __version__
+from signoff import __version__, limits
 from signoff.agents.tools import Tool
 
 
@@ -51,8 +51,12 @@ class _Lines:
         self._reader, self._writer = reader, writer
 
     async def __aiter__(self) -> AsyncIterator[str]:
-        async for line in self._reader:
-            yield line.decode(errors="replace")
+        try:
+            async for line in self._reader:
+                yield line.decode(errors="replace")
+        except ValueError:  # The call's id is in what was not read, so only the connection's end can answer it.
+            error = {"code": types.INVALID_REQUEST, "message": f"A call may hold {limits.size(limits.TOOL_CALL)}."}
+            self._writer.write(msgspec.json.encode({"jsonrpc": "2.0", "id": None, "error": error}) + b"\n")
 
     async def write(self, text: str) -> None:
         self._writer.write(text.encode())

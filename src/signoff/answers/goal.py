@@ -2,6 +2,7 @@
 
 import re
 
+from signoff import limits
 from signoff.answers.plan import Iterating, PlanError
 
 _COUNTING = ("one two three four five six seven eight nine ten".split(), "一二三四五六七八九十")  # noqa: SIM905
@@ -14,6 +15,13 @@ _ASKS = re.compile(
 )
 _DENIES = re.compile(r"(?:\b(?:not|never|no|without)|n[’']t|不要|不用|无需|不|别)\s*(?:auto\w*[- ]|自动)?\Z", re.I)
 _UNATTENDED = re.compile(r"自动迭代|自动决策|auto(?:matically)?[- ]iterate|versions?\s+automatically", re.I)
+
+
+def check(words: str) -> None:
+    """For a goal, and for all else that a person says to a run."""
+    if len(words.encode(errors="replace")) > limits.GOAL:
+        limit = limits.size(limits.GOAL)
+        raise PlanError(f"The text is longer than the limit of {limit}. Put it into a file, and name that.")
 
 
 def iterating(goal: str) -> Iterating | None:

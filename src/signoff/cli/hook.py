@@ -61,4 +61,6 @@ def _event(content: bytes) -> Event:
     except msgspec.DecodeError:
         import json  # It takes a BOM, and the half of a surrogate pair that a cut prompt may end with.
 
-        return msgspec.convert(json.loads(content), Event)
+        event = msgspec.convert(json.loads(content), Event)
+        msgspec.json.encode(event)  # Raises if such a half is in a field that counts.
+        return event

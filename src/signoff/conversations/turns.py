@@ -167,7 +167,9 @@ class Fold:
             turn.items.append(item)
             return
         item.mark = "signoff" if event.source == "signoff" else None
-        place = sum(other.kind == "user" for other in turn.items) if turn.items else 0
+        place = len(turn.items)
+        while place and turn.items[place - 1].kind != "user":
+            place -= 1
         turn.items.insert(place, item)
         if not place:
             turn.title = item.preview or turn.title

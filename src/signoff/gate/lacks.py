@@ -7,7 +7,7 @@ from signoff.gate.records import ROOT, Check
 from signoff.gate.toolchain import Toolchain
 
 _NOT_FOUND = (
-    r"(?m)([\w./+-]+): (?:command )?not found|(?:Failed to spawn: `|[Cc]ommand not found: )([\w.+-]+)"
+    r"(?m)(?<![\w./+-])([\w./+-]+): (?:command )?not found|(?:Failed to spawn: `|[Cc]ommand not found: )([\w.+-]+)"
     r"|^g?make(?:\[\d+\])?: ([\w./+-]+): No such file"
 )
 _NOT_INSTALLED = (

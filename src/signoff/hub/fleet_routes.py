@@ -10,7 +10,7 @@ from starlette.routing import Route
 
 from signoff.config.home import home
 from signoff.hub import leadership, setup
-from signoff.hub.callers import await_worker, caller, hub_of, reply
+from signoff.hub.callers import await_worker, body_of, caller, hub_of, reply
 from signoff.hub.roster import Line
 from signoff.worker.messages import Probe
 
@@ -30,7 +30,7 @@ class _TokenBody(msgspec.Struct):
 async def _catalogue(request: Request) -> Response:
     hub, here = hub_of(request), caller(request).machine
     if request.method == "POST":
-        body = msgspec.json.decode(await request.body(), type=_ProbeBody)
+        body = await body_of(request, _ProbeBody)
         await await_worker(request)
         lines = [line for line in hub.fleet.lines.values() if line.name == here or (body.everywhere and not line.own)]
         await asyncio.gather(*(_probe(line, body.env if line.own else None) for line in lines))
@@ -51,14 +51,14 @@ async def _list_tokens(request: Request) -> Response:
 
 
 async def _create_token(request: Request) -> Response:
-    hub, body = hub_of(request), msgspec.json.decode(await request.body(), type=_TokenBody)
+    hub, body = hub_of(request), await body_of(request, _TokenBody)
     token = hub.credentials.create(body.name, body.role)
     setup.note_fleet(home())
     return reply({"name": body.name, "token": token, "hubs": leadership.public_urls(hub.engine) or [hub.url]})
 
 
 async def _revoke_token(request: Request) -> Response:
-    hub, body = hub_of(request), msgspec.json.decode(await request.body(), type=_TokenBody)
+    hub, body = hub_of(request), await body_of(request, _TokenBody)
     hub.credentials.revoke(body.name)
     hub.fleet.expel(body.name)
     return reply({"revoked": body.name})

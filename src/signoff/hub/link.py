@@ -19,13 +19,14 @@ from signoff.worker.messages import Acknowledge, Batch, Beat, Goodbye, Hello, Of
 
 _DECODER: msgspec.json.Decoder[ToHub] = msgspec.json.Decoder(ToHub)
 _ENDED = (WebSocketDisconnect, RuntimeError)
+_UNREADABLE = (msgspec.DecodeError, UnicodeDecodeError, RecursionError, KeyError)  # The last is for a text frame.
 _HELLO_WAIT, _TRY_LATER = 30, 1013
 _storing: set[asyncio.Task[None]] = set()
 
 
 async def serve(socket: WebSocket) -> None:
     hub, who = hub_of(socket), caller(socket)
-    with contextlib.suppress(*_ENDED, TimeoutError, msgspec.DecodeError):
+    with contextlib.suppress(*_ENDED, TimeoutError, *_UNREADABLE):
         await socket.accept()
         if (version := socket.headers.get(messages.VERSION_HEADER, "unknown")[:20]) == __version__:
             await _greet(hub, who, socket)
@@ -81,7 +82,7 @@ async def _receive(hub: Hub, line: Line, socket: WebSocket) -> None:
                         line.probed.set()
                 case Beat():
                     line.outbox.put_nowait(frame)
-    except msgspec.DecodeError as error:
+    except _UNREADABLE as error:
         line.close(f"The hub cannot read this worker's news: {error!a}")
     finally:
         line.close()

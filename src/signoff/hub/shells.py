@@ -11,6 +11,7 @@ import sqlalchemy as sa
 from signoff.hub.database import json_text
 from signoff.hub.tables import shells
 from signoff.sandbox import variables
+from signoff.sandbox.variables import is_secret
 
 _HARMLESS = re.compile(
     r"PATH|HOME|USER|LOGNAME|SHELL|LANG|LC_\w+|TZ|TERM|TMPDIR|VIRTUAL_ENV|PYTHONPATH|\w+_(HOME|ROOT)"
@@ -30,7 +31,7 @@ class Shells:
     def remember(self, run: str, env: Mapping[str, str], granted: Iterable[str]) -> None:
         """`granted` are patterns of the secret variables that the run's agent and checks get to see."""
         self.live[run] = env = variables.portable(env)
-        harmless = {name: value for name, value in env.items() if _HARMLESS.fullmatch(name)}
+        harmless = {name: value for name, value in env.items() if _HARMLESS.fullmatch(name) and not is_secret(name)}
         needed = any(fnmatchcase(name, pattern) for pattern in granted for name in env.keys() - harmless.keys())
         with self._engine.begin() as db:
             db.execute(shells.delete().where(shells.c.run == run))

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import msgspec
 from msgspec import Meta
 
+from signoff.answers import goal as goals
 from signoff.errors import SignoffError
 from signoff.mcp.tool import Arguments, Progress, Tool
 from signoff.processes import python
@@ -51,6 +52,7 @@ async def tools(folder: Path) -> AsyncIterator[list[Tool]]:
     remembered: list[str] = []
 
     async def dispatch_task(asked: Dispatch, _: Progress) -> Answer:
+        goals.check(asked.goal)
         named = [f"--{name}={value}" for name in ("workspace", "repo") if (value := getattr(asked, name))]
         place = named or await asyncio.to_thread(_in_goal, asked.goal) or remembered
         options = [f"--{name}={value}" for name in ("agent", "on") if (value := getattr(asked, name))]

@@ -2,6 +2,7 @@
 
 from msgspec import Struct
 
+from signoff.answers import goal
 from signoff.answers.plan import StepSpec
 from signoff.plans.records import Budget, Spec
 from signoff.worker.messages import Asked, Called, Finished, Restarted, Spent
@@ -14,11 +15,17 @@ class _Input(Struct, frozen=True, omit_defaults=True, tag_field="type", tag=str.
 class Start(_Input, frozen=True):
     spec: Spec
 
+    def __post_init__(self) -> None:
+        goal.check(self.spec.goal)
+
 
 class Say(_Input, frozen=True):
     text: str
     steps: tuple[str, ...] = ()
     """By default, all that have begun and all to come."""
+
+    def __post_init__(self) -> None:
+        goal.check(self.text)
 
 
 class Stop(_Input, frozen=True):
@@ -44,6 +51,9 @@ class Reject(_Input, frozen=True):
     request: str | None = None
     steps: tuple[str, ...] = ()
 
+    def __post_init__(self) -> None:
+        goal.check(self.reason)
+
 
 class Paste(_Input, frozen=True):
     answer: str | None
@@ -55,6 +65,9 @@ class Replan(_Input, frozen=True):
     note: str = ""
     steps: tuple[StepSpec, ...] | None = None
     """None asks the planner."""
+
+    def __post_init__(self) -> None:
+        goal.check(self.note)
 
 
 class Confirm(_Input, frozen=True):

@@ -13,8 +13,9 @@ from starlette.routing import BaseRoute, Mount, Route
 from starlette.staticfiles import StaticFiles
 from starlette.types import ASGIApp
 
+from signoff import limits
 from signoff.errors import SignoffError
-from signoff.hub.callers import reply
+from signoff.hub.callers import body_of, reply
 from signoff.plans.inputs import Refused
 from signoff.text import encodable
 from signoff.web import conversations, lessons, live, orders, places, rendering, runs, sayings, settings
@@ -48,7 +49,6 @@ ACTIONS: dict[str, Callable[[Desk, Data], Data]] = {
     "/lessons": lessons.mark,
     "/settings": settings.save,
 }
-_BODY_LIMIT = 4 << 20
 Endpoint = Callable[[Request], Awaitable[Response]]
 
 
@@ -89,11 +89,7 @@ def _data(desk: Desk, page: Page) -> Endpoint:
 
 def _action(desk: Desk, action: Callable[[Desk, Data], Data]) -> Endpoint:
     async def endpoint(request: Request) -> Response:
-        content = bytearray()
-        async for chunk in request.stream():
-            if len(content := content + chunk) > _BODY_LIMIT:
-                raise HTTPException(413, f"A request may hold {_BODY_LIMIT >> 20} MiB.")
-        body = msgspec.json.decode(content.decode("utf-8-sig", "replace"), type=dict[str, Any])
+        body = await body_of(request, dict[str, Any], limits.APP_BODY)
         return reply(await asyncio.to_thread(action, desk, body | request.path_params))
 
     return endpoint

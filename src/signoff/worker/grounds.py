@@ -7,6 +7,7 @@ from collections.abc import Collection, Iterable, Iterator, Sequence
 from fnmatch import fnmatchcase
 from pathlib import PurePosixPath
 
+from signoff import limits
 from signoff.conversations.events import ToolCall
 from signoff.copies.copy import Copy
 from signoff.worker.calls import Grounds
@@ -117,7 +118,7 @@ def _ran_check(call: ToolCall, checks: Collection[str]) -> bool:
 
 def _commands(text: str) -> Iterator[list[str]]:
     """The simple commands in shell text, each with its program's bare name first."""
-    lexer = shlex.shlex(text.replace("\n", " ; "), posix=True, punctuation_chars=True)
+    lexer = shlex.shlex(text[: limits.TOOL_OUTPUT].replace("\n", " ; "), posix=True, punctuation_chars=True)
     lexer.whitespace_split = True
     try:
         tokens = [*lexer, ";"]

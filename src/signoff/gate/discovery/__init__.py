@@ -5,9 +5,10 @@ from importlib import import_module
 from msgspec import Struct, structs
 
 from signoff.config import project, toml
-from signoff.gate.records import Check, Diagnostic
+from signoff.gate.records import ROOT, Check, Diagnostic
 from signoff.gate.tree import Tree
 from signoff.git import Repository
+from signoff.patterns import BadPattern
 
 ECOSYSTEMS = ("make", "just", "package", "python", "cargo", "go")
 """Each is a module here with `discover(survey)`. Of two checks that do the same, the earlier ecosystem's runs."""
@@ -54,7 +55,11 @@ def discover(tree: Tree) -> Discovery:
 
     survey = Survey(tree)
     for name in ECOSYSTEMS:
-        import_module(f"{__name__}.{name}").discover(survey)
+        try:
+            import_module(f"{__name__}.{name}").discover(survey)
+        except (BadPattern, RecursionError) as error:
+            why = error if isinstance(error, BadPattern) else "what they include or call is nested too deeply"
+            survey.complain("broken-manifest", ROOT, f"The {name} manifests cannot be read: {why}.", "Mend that.")
     own = overrides.apply(survey)
     resolved = duplicates.resolve(survey)
     # What stands in for a check also skips what that one would.

@@ -35,9 +35,9 @@ def resolve(survey: Survey) -> dict[str, Check]:
         checks[id] = structs.replace(checks[id], automatic=False, covered_by=tuple(by))
 
     # Among recipes, one such as `test-docs` is a side line when another ecosystem declares the main one.
-    recipes = [check for check in checks.values() if check.id.startswith(("make:", "just:")) and check.automatic]
-    served = {check.purpose for check in checks.values() if check.automatic and check not in recipes}
-    for check in recipes:
+    recipes = {id: check for id, check in checks.items() if id.startswith(("make:", "just:")) and check.automatic}
+    served = {check.purpose for check in checks.values() if check.automatic and check.id not in recipes}
+    for check in recipes.values():
         if (
             check.id not in survey.named
             and check.purpose in served
@@ -49,10 +49,10 @@ def resolve(survey: Survey) -> dict[str, Check]:
         parts = [part.rstrip("?") for part in named if not part.endswith("?") or part[:-1] in checks]
         if id in checks and checks[id].automatic and parts and all(_can_part(checks[id], checks.get(p)) for p in parts):
             cover(id, parts)
-    by_folder: dict[str, dict[str, str]] = {}
+    by_folder: dict[str, dict[str, dict[str, str]]] = {}
     for check in checks.values():
         kind, _, name = check.id.partition(":")
-        by_folder.setdefault(check.workspace, {})[f"{kind.partition('@')[0]}:{name}"] = check.id
+        by_folder.setdefault(check.workspace, {}).setdefault(kind.partition("@")[0], {})[name] = check.id
     # Otherwise the caller runs, since it has the project's own options.
     for id in sorted(checks, key=lambda id: checks[id].source != FILE):
         if checks[id].automatic and checks[id].purpose in purposes.CHECKING:
@@ -70,13 +70,14 @@ def _can_part(whole: Check, part: Check | None) -> bool:
     return bool(part and part != whole and part.automatic and (part.purpose == "build") == (whole.purpose == "build"))
 
 
-def _calls(survey: Survey, check: Check, by_folder: dict[str, dict[str, str]]) -> Iterator[str]:
-    here = by_folder[check.workspace]
+def _calls(survey: Survey, check: Check, by_folder: dict[str, dict[str, dict[str, str]]]) -> Iterator[str]:
+    """`by_folder` has the ids by workspace, ecosystem and name."""
+    scripts = by_folder[check.workspace].get("package", {})
 
     def among(ecosystem: str, names: tuple[str, ...], everywhere: bool) -> Iterator[str]:
         members = survey.members.get(ecosystem, []) if everywhere and check.workspace == ROOT else []
-        tables = (by_folder.get(folder, {}) for folder in (check.workspace, *members))
-        return (table[key] for table in tables for name in names if (key := f"{ecosystem}:{name}") in table)
+        tables = (by_folder.get(folder, {}).get(ecosystem, {}) for folder in (check.workspace, *members))
+        return (table[name] for table in tables for name in names if name in table)
 
     lines = (line for line in survey.texts[check.id].splitlines() if not re.search(r"\bcd |\|\|", line))
     for command in (command.strip() for line in lines for command in re.split(r"&&|;", line)):
@@ -86,7 +87,6 @@ def _calls(survey: Survey, check: Check, by_folder: dict[str, dict[str, str]]) -
         command = re.sub(_FOLDERS, "", command)
         if everywhere or re.search(_NO_CALL, command.replace("--workspace ", "").removesuffix("--workspace")):
             continue
-        scripts = {key.partition(":")[2]: id for key, id in here.items() if key.startswith("package:")}
         yield from (scripts[name] for name in package.called(command, scripts))
         for tool, words in re.findall(r"\b(make|just) (.*)", command):
             yield from among(tool, tuple(words.split()), False)

@@ -31,7 +31,8 @@ def discover(survey: Survey) -> None:
             book.settings += [line] if found[1] else []
         elif found := _HEADING.fullmatch(line):
             recipe = book.recipes.setdefault(found[1], Recipe())
-            recipe.context += [*(a for a in attributes if not re.match(r"\[(doc|group)", a)), line.partition("#")[0]]
+            heading = line.partition("#")[0].rstrip()
+            recipe.context += [*(a for a in attributes if not re.match(r"\[(doc|group)", a)), heading]
             recipe.needs += re.findall(r"[\w-]+", re.sub(r"\(\s*([\w-]+)[^)]*\)", r"\1", found[3]))
             required = (p for p in re.findall(_PARAMETER, found[2]) if "=" not in p and not p.startswith("*"))
             recipe.manual = any(required) or any("confirm" in a or "private" in a for a in attributes)
@@ -44,7 +45,7 @@ def discover(survey: Survey) -> None:
 
 
 def _lines(survey: Survey, path: str, seen: set[str]) -> Iterator[str]:
-    for line in survey.tree.text(path).replace("\\\n", " ").split("\n"):
+    for line in survey.text(path).replace("\\\n", " ").split("\n"):
         if not (found := re.match(r"""import\??\s+["'](.+)["']""", line)):
             yield line
         elif (other := inside(posixpath.dirname(path), found[1])) not in seen:

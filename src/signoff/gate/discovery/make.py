@@ -40,7 +40,8 @@ def discover(survey: Survey) -> None:
             book.variables.setdefault(found[1], []).append("\n".join(body))
         elif found := _ASSIGNMENT.fullmatch(line):
             values, current = book.variables.setdefault(found[2], []), []
-            values += [*conditions, f"{values[-1]} {found[4]}" if found[3] == "+" and values else found[4]]
+            value = f"{values.pop()} {found[4]}" if found[3] == "+" and values else found[4]
+            values += [*conditions, value]
         elif found := _RULE.fullmatch(line):
             current = [book.recipes.setdefault(name, Recipe()) for name in found[1].split()]
             phony.update(found[2].split() if found[1] == ".PHONY" else ())
@@ -58,7 +59,7 @@ def discover(survey: Survey) -> None:
 
 
 def _lines(survey: Survey, path: str, seen: set[str]) -> Iterator[str]:
-    for line in survey.tree.text(path).replace("\\\n", " ").split("\n"):
+    for line in survey.text(path).replace("\\\n", " ").split("\n"):
         if not (found := re.match(r"[-s]?include +([^#]*)", line)):
             yield line
             continue

@@ -15,6 +15,8 @@ from signoff.gate.discovery.survey import Survey, inside, matching, prefixes, re
 from signoff.gate.records import ROOT, Check
 
 _FILE = "package.json"
+_INLINED = 200
+"""Calls of other scripts, shared out at each level, since scripts that call each other would multiply."""
 _LOCKFILES = {
     "package-lock.json": "npm",
     "npm-shrinkwrap.json": "npm",
@@ -111,7 +113,7 @@ def _yaml(text: str) -> object:
     import yaml
 
     try:
-        return yaml.safe_load(text) or {}
+        return yaml.load(text, yaml.BaseLoader) or {}
     except yaml.YAMLError as error:
         raise ValueError(" ".join(str(error).split())) from None
 
@@ -147,11 +149,13 @@ def _add_scripts(survey: Survey, folder: str, manifest: _Manifest, manager: str,
     def steps(name: str) -> list[str]:
         return [step for step in (f"pre{name}", name, f"post{name}") if step in scripts]
 
-    def inlined(name: str, callers: tuple[str, ...] = ()) -> str:
+    def inlined(name: str, callers: tuple[str, ...] = (), room: int = _INLINED) -> str:
+        share = room // max(1, sum(len(CALL.findall(scripts[step])) for step in steps(name)))
+
         def replace(call: re.Match[str]) -> str:
-            if call[1] not in scripts or call[1] in (*callers, name) or len(callers) > 3:
+            if call[1] not in scripts or call[1] in (*callers, name) or len(callers) > 3 or not share:
                 return call[0]
-            return "sh -c " + shlex.quote(inlined(call[1], (*callers, name)) + ' "$@"') + " sh"
+            return "sh -c " + shlex.quote(inlined(call[1], (*callers, name), share) + ' "$@"') + " sh"
 
         return " && ".join(re.sub(CALL.pattern + r"( --(?= ))?", replace, scripts[s]) for s in steps(name))
 

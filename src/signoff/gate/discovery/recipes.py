@@ -1,7 +1,8 @@
 """What Makefiles and justfiles have in common: named recipes with prerequisites, and variables."""
 
 import re
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
+from functools import cache
 
 from signoff.gate.discovery import purposes
 from signoff.gate.discovery.survey import Survey, reached
@@ -32,7 +33,8 @@ class Book:
 
     def add_to(self, survey: Survey, names: Iterable[str], pinned: tuple[str, ...]) -> None:
         """`pinned` are the options that go with a file in another place."""
-        closures = {name: [self.recipes[step] for step in reached(name, self._steps)] for name in names}
+        steps = cache(self._steps)
+        closures = {name: [self.recipes[step] for step in reached(name, steps)] for name in names}
         texts = {name: self._expanded("\n".join(t for r in rs for t in r.lines)) for name, rs in closures.items()}
         kinds = {name: purposes.purpose(name, text) for name, text in texts.items()}
         automatic = purposes.automatic({name: kind for name, kind in kinds.items() if not self.recipes[name].manual})
@@ -47,7 +49,7 @@ class Book:
                 source=self.source,
                 definition=definition,
                 tools=(self.tool, *purposes.tools(texts[name])),
-                builds=any(kinds.get(step) == "build" for step in reached(name, self._steps)),
+                builds=any(kinds.get(step) == "build" for step in reached(name, steps)),
                 goes_on=kinds[name] == "test" and purposes.goes_on(self._in_order(name, set())),
                 pinned=(self.tool, *pinned, SOURCE, name),
             )
@@ -78,9 +80,16 @@ class Book:
         return [word for word in words if word in self.recipes]
 
     def _expanded(self, text: str) -> str:
-        value: Callable[[re.Match[str]], str] = lambda use: self.variables.get(use[1], [use[0]])[-1]  # noqa: E731
+        room = _LONGEST
+
+        def value(use: re.Match[str]) -> str:
+            nonlocal room
+            found = self.variables.get(use[1], [use[0]])[-1][:room]
+            room -= len(found)
+            return found
+
         for _ in range(_EXPANSIONS):
-            text = self.reference.sub(value, text)[:_LONGEST]
+            text, room = self.reference.sub(value, text)[:_LONGEST], _LONGEST
         return text
 
     def _assignments(self, text: str) -> list[str]:

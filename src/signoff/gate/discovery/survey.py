@@ -9,6 +9,7 @@ from typing import Any, TypeVar
 
 import msgspec
 
+from signoff import limits, patterns
 from signoff.config import layout
 from signoff.gate.records import ROOT, Check, Diagnostic, printable
 from signoff.gate.tree import Tree
@@ -46,11 +47,19 @@ class Survey:
         """Those of `holding` that look like projects of the repository, rather than examples or test data."""
         return [f for f in self.holding(*files) if f == ROOT or layout.is_project(f, depth)]
 
+    def text(self, path: str) -> str:
+        """A manifest's; empty, with a diagnostic, when it is too large."""
+        if len(text := self.tree.text(path)) <= limits.MANIFEST:
+            return text
+        limit = limits.size(limits.MANIFEST)
+        self.complain("broken-manifest", path, f"It is larger than the limit of {limit}.", "Split it.")
+        return ""
+
     def load(self, path: str, kind: type[T], decode: Callable[..., Any] | None = None) -> T | None:
         """A manifest; None, with a diagnostic, when it is broken."""
         decode = decode or (msgspec.json.decode if path.endswith(".json") else msgspec.toml.decode)
         try:
-            return msgspec.convert(decode(self.tree.text(path)), kind)
+            return msgspec.convert(decode(self.text(path)), kind)
         except (msgspec.DecodeError, ValueError, RecursionError) as error:
             self.complain("broken-manifest", path, f"It cannot be read ({error}).", "Mend it.")
             return None
@@ -79,13 +88,11 @@ def inside(folder: str, path: str) -> str:
     return posixpath.normpath(posixpath.join(folder, path))
 
 
-def matching(folders: Iterable[str], root: str, patterns: Iterable[str]) -> list[str]:
+def matching(folders: Iterable[str], root: str, members: Iterable[str]) -> list[str]:
     """The folders that a manifest in `root` names as its members. `!` excludes."""
-    from pathspec import GitIgnoreSpec
-
     # As patterns for a file in the folder, they match that folder alone and not all below it.
-    lines = [f"{'!' * p.startswith('!')}/{inside(root, p.lstrip('!'))}/\0" for each in patterns for p in _braces(each)]
-    spec = GitIgnoreSpec.from_lines(sorted(lines, key=lambda line: line[0] == "!"), backend="simple")
+    lines = [f"{'!' * p.startswith('!')}/{inside(root, p.lstrip('!'))}/\0" for each in members for p in _braces(each)]
+    spec = patterns.compiled(sorted(lines, key=lambda line: line[0] == "!"))
     return [folder for folder in folders if folder != root and spec.match_file(f"{folder}/\0")]
 
 
@@ -93,12 +100,17 @@ def _braces(pattern: str) -> list[str]:
     if not (found := re.search(r"\{([^{}]*)\}", pattern)):
         return [pattern]
     choices = (pattern[: found.start()] + choice + pattern[found.end() :] for choice in found[1].split(","))
-    return [expanded for choice in choices for expanded in _braces(choice)]
+    expanded: list[str] = []
+    for choice in choices:
+        if len(expanded := expanded + _braces(choice)) > limits.BRACE_CHOICES:
+            raise patterns.BadPattern(f"the braces of a pattern stand for more than {limits.BRACE_CHOICES} folders")
+    return expanded
 
 
 def reached(start: str, step: Callable[[str], Iterable[str]]) -> list[str]:
     """`start` and all that it leads to."""
-    found = [start]
+    found, seen = [start], {start}
     for name in found:
-        found += [other for other in dict.fromkeys(step(name)) if other not in found]
+        found += (new := [other for other in dict.fromkeys(step(name)) if other not in seen])
+        seen.update(new)
     return found
