@@ -1,8 +1,9 @@
 """Signoff's own conversations, as sources of outlines. An event's position is its `seq`."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import msgspec
 import sqlalchemy as sa
@@ -35,14 +36,18 @@ class Transcript:
     run: str
     began: float
     updated: float
+    listed_size: int | None
+    """As `starting` found it. It answers the first `version`, so that a search asks once for all conversations."""
 
     def listing(self) -> Listing:
         title = preview(self._spec.goal)
         return Listing(self.id, "signoff", self.updated, title, self._spec.checkout, run=self.run)
 
     def version(self) -> Version:
-        with self.engine.connect() as db:
-            last = db.scalar(sa.select(sa.func.max(events.c.seq)).where(events.c.conversation == self.id))
+        last, self.listed_size = self.listed_size, None
+        if last is None:
+            with self.engine.connect() as db:
+                last = db.scalar(_last(self.id))
         return Version(self.id, last or 0)
 
     def cursor(self, position: int = 0, *, bodies: bool = False) -> "_Rows":
@@ -82,8 +87,17 @@ class _Rows:
 
 def starting(engine: sa.Engine, prefix: str) -> list[Transcript]:
     """The conversations whose id begins so. Going by their turns' edges keeps this from reading every event."""
-    edges = events.c.run.in_(sa.select(runs.c.id)), events.c.type.in_(("prompt", "turn-ended"))
+    prefix = encodable(prefix)
+    named = sa.select(runs.c.id).where(runs.c.id.startswith(prefix.partition("-")[0], autoescape=True))
+    edges = events.c.run.in_(named), events.c.type.in_(("prompt", "turn-ended"))
     query = sa.select(events.c.conversation, events.c.run, sa.func.min(events.c.at), sa.func.max(events.c.at))
-    query = query.where(*edges, events.c.conversation.startswith(encodable(prefix), autoescape=True))
+    query = query.add_columns(_last(events.c.conversation).scalar_subquery())
+    query = query.where(*edges, events.c.conversation.startswith(prefix, autoescape=True))
     with engine.connect() as db:
-        return [Transcript(engine, *row) for row in db.execute(query.group_by(events.c.conversation, events.c.run))]
+        rows: Sequence[Any] = db.execute(query.group_by(events.c.conversation, events.c.run)).all()
+    return [Transcript(engine, *row) for row in rows]
+
+
+def _last(conversation: str | sa.Column[str]) -> sa.Select[int]:
+    own = events.alias()
+    return sa.select(sa.func.max(own.c.seq)).where(own.c.conversation == conversation)

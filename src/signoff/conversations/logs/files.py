@@ -97,17 +97,18 @@ def is_bomb(text: int, compressed: int) -> bool:
 
 
 def _pieces(file: BinaryIO, offset: int) -> Iterator[bytes]:
-    """The file from `offset` on, cut before whatever looks like a frame's start."""
+    """The file from `offset` on, in pieces for one call, cut before whatever looks like a frame's start."""
     file.seek(offset)
-    while data := file.read(FEED):
+    while data := file.read(16 * FEED):
         if cut := next((n for n in (3, 2, 1) if len(data) > n and data.endswith(_MAGIC[:n])), 0):
             data = data[:-cut]
             file.seek(-cut, 1)
         start = 0
-        while (end := data.find(_MAGIC, start + 1)) > 0:
+        while start < len(data):
+            found = data.find(_MAGIC, start + 1, start + FEED + len(_MAGIC) - 1)
+            end = found if found > 0 else start + FEED
             yield data[start:end]
             start = end
-        yield data[start:]
 
 
 def _next_frame(file: BinaryIO, offset: int) -> int | None:
