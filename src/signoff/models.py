@@ -1,6 +1,7 @@
 """One question to a model's API: OpenAI-compatible, Anthropic or Gemini. The libraries load on first use."""
 
 import asyncio
+import re
 import warnings
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any, NamedTuple, cast
@@ -22,6 +23,10 @@ PROVIDERS = {
 }
 """What `PROVIDER:MODEL` means, with no entry in config.toml."""
 _PASSING = (408, 409, 429)
+_LIMITS = (402, 429, 503, 529)
+_WHOLE = ("stop", "eos", "eos_token", "end_turn", "stop_sequence")
+"""Servers add reasons of their own for giving up, so any other counts as one of those."""
+_SMALLEST_WINDOW = 1000
 
 
 class Answer(NamedTuple):
@@ -38,6 +43,11 @@ class ModelFailed(Exception):
         self.retryable, self.status = retryable, status
         self.wait = wait
         """What the provider's Retry-After asks for."""
+
+    @property
+    def is_limit(self) -> bool:
+        """Out of credit, over a rate limit or overloaded: waiting can mend it."""
+        return self.status in _LIMITS
 
 
 def find(name: str, settings: Settings) -> ModelSettings | None:
@@ -92,9 +102,18 @@ async def ask(
     except Exception as error:  # Each vendor's client has errors of its own for a broken connection or body.
         passing = not isinstance(error, exceptions.UserError | exceptions.ContentFilterError)
         raise ModelFailed(str(error)[:300] or type(error).__name__, retryable=passing) from None
-    if response.finish_reason in ("length", "content_filter", "error") or not response.text:
-        raise ModelFailed(f"the answer is empty or cut off ({response.finish_reason})", retryable=False)
+    reason = str((response.provider_details or {}).get("finish_reason") or response.finish_reason)
+    if response.finish_reason == "content_filter":
+        raise ModelFailed(f"the model or its filter refused ({reason})", retryable=False)
+    if not response.text or (response.finish_reason != "stop" and reason.lower() not in _WHOLE):
+        raise ModelFailed(f"the answer is empty or cut off ({reason[:50]})", retryable=False)
     used = response.usage
+    # Some local servers drop what does not fit, and answer all the same. Hardly any token holds two words.
+    if _SMALLEST_WINDOW <= used.input_tokens < 0.8 * len(re.findall(r"\w+", prompt)):
+        raise ModelFailed(
+            f"the server read only {used.input_tokens} tokens of the question. Raise its context length",
+            retryable=False,
+        )
     cached = used.cache_read_tokens + used.cache_write_tokens
     return Answer(encodable(response.text), used.input_tokens - cached, used.output_tokens, cached)
 

@@ -65,9 +65,9 @@ def test_malformed_messages_do_not_break_a_turn(machine):
             {"stdout": "[1]"},
             {"stdout": json.dumps({"jsonrpc": "2.0", "method": "session/update"})},
             {"ask": {"kind": "edit", "locations": [7, {"path": "state"}]}, "then": [{"write": {"state": "fixed\n"}}]},
-            {"say": "Half \ud83d a face"},
-            {"result": {"stopReason": "\ud800", "usage": {"totalTokens": "many"}}},
-        ]
+            {"result": {"stopReason": "\ud800"}},
+        ],
+        [{"say": "Half \ud83d a face"}, {"result": {"usage": {"totalTokens": "many"}}}],
     )
 
     run = machine.json("run", "Fix it", cwd=machine.repo(QUICK_PROJECT))

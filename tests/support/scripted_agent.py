@@ -1,8 +1,8 @@
 """An ACP agent that plays a script in place of a model: `scripted_agent.py STAGE NAME`.
 
 `STAGE/NAME.json` holds `turns`, each a list of actions; the last turn repeats. `when` maps markers to other
-turns, for the conversations whose first prompt holds the marker. What the agent sees is appended to
-`STAGE/NAME.jsonl`. A turn that is cut off counts as played. An action is one of:
+turns, for the conversations whose first prompt holds the marker; `greeting` has fields for `initialize`. What the
+agent sees is appended to `STAGE/NAME.jsonl`. A turn that is cut off counts as played. An action is one of:
 
     {"write": {PATH: TEXT}}     {"sh": COMMAND}       {"say": TEXT}        {"update": ACP_UPDATE}
     {"ask": ACP_TOOL_CALL, "then": ACTIONS}           {"tool": NAME, "arguments": {...}}
@@ -112,13 +112,17 @@ def answer(method, params):
     match method:
         case "initialize":
             abilities = {"sessionCapabilities": {"resume": {}}} if SCRIPT.get("resumes", True) else {}
-            return {"result": {"protocolVersion": 1, "agentCapabilities": abilities}}
+            return {"result": {"protocolVersion": 1, "agentCapabilities": abilities, **SCRIPT.get("greeting", {})}}
         case "session/new" | "session/resume":
             session.update(params, id=params.get("sessionId") or os.urandom(4).hex())
             note(method, session=session["id"])
             models = [{"value": value, "name": value} for value in ("small", "large")]
             model = {"id": "model", "name": "Model", "type": "select", "currentValue": "small", "options": models}
-            return {"result": {"sessionId": session["id"], "configOptions": [model]}}
+            mode = model | {"id": "how", "category": "mode", "options": [{"value": "bold", "name": "Bold"}]}
+            return {"result": {"sessionId": session["id"], "configOptions": [model, mode]}}
+        case "session/set_config_option" if params["configId"] == "how":
+            note("mode", value=params["value"])
+            return {"result": {"configOptions": []}}
         case "session/set_config_option" if params["value"] in ("small", "large"):
             note("model", value=params["value"])
             return {"result": {"configOptions": []}}

@@ -5,17 +5,21 @@ import re
 from signoff.agents.agent import Json
 
 
-def option(opened: Json) -> Json | None:
-    """The session's setting for the model. An agent without one takes `session/set_model`."""
-    return next((o for o in opened.get("configOptions") or () if "model" in (o.get("category"), o.get("id"))), None)
+def option(opened: Json, category: str = "model") -> Json | None:
+    """The session's setting for the model or mode. Without one, it takes `session/set_model` or `session/set_mode`."""
+    return next((o for o in opened.get("configOptions") or () if category in (o.get("category"), o.get("id"))), None)
+
+
+def choices(setting: Json) -> list[str]:
+    return [entry["value"] for group in setting.get("options") or () for entry in group.get("options", [group])]
 
 
 def offered(opened: Json) -> dict[str, str]:
     """Each model's value, by the name that a person would type."""
     if setting := option(opened):
-        values = [entry["value"] for group in setting.get("options", ()) for entry in group.get("options", [group])]
+        values = choices(setting)
     else:
-        values = [entry["modelId"] for entry in (opened.get("models") or {}).get("availableModels", ())]
+        values = [entry["modelId"] for entry in (opened.get("models") or {}).get("availableModels") or ()]
     return {_name(value): value for value in values}
 
 

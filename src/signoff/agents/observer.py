@@ -33,6 +33,7 @@ class Observer:
         self._meter = Meter((fact for fact in history if isinstance(fact, Spent)), ledger)
         self._listener: Callable[[Event], None] = lambda event: None
         self._message: list[str] = []
+        self._message_id: object = None
         self._ended: Ended | None = None
         self._reading = asyncio.Lock()
         self._mask, self._pieces = mask, mask.pieces()
@@ -55,6 +56,9 @@ class Observer:
         is_new = update.get("sessionUpdate") == "tool_call"
         if event := self.updates.event(update):
             if isinstance(event, Text):
+                last, self._message_id = self._message_id, update.get("messageId") or self._message_id
+                if self._message and last and last != self._message_id:  # Or a fence would begin in mid-line.
+                    event = Text(f"\n\n{event.text}")
                 self._message.append(event.text)
             elif isinstance(event, ToolCall) and is_new:
                 self._message = []

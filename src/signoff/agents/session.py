@@ -18,7 +18,7 @@ from signoff.agents.observer import Observer
 from signoff.agents.peer import Peer
 from signoff.agents.profile import Profile
 from signoff.agents.tools import Toolbox
-from signoff.conversations.events import Configured, Event, ToolCall, TurnEnded
+from signoff.conversations.events import Configured, Event, Prompt, ToolCall, TurnEnded
 from signoff.errors import SignoffError
 from signoff.sandbox import Sandbox
 from signoff.text import encodable
@@ -26,6 +26,11 @@ from signoff.text import encodable
 CANCEL_GRACE = 3
 _ABILITIES: Json = {"session": {"compaction": {}}}
 _LOG_INTERVAL = 0.2  # How late a budget can learn of spend.
+_TRIES = 3
+_GO_ON = (
+    "Your turn ended early ({}). Go on from there, without anything that you were refused. "
+    "If your last message was cut off, give it again from its start, more briefly."
+)
 
 
 class Listener(NamedTuple):
@@ -54,6 +59,8 @@ class Session:
         self._listener: Listener | None = None  # Only during a turn, so history that a load replays is dropped.
         self._asking: set[asyncio.Task[bool]] = set()
         self._heard = time.monotonic()
+        self._is_cancelling = False
+        self._ways_to_sign_in = ""
         self._open = contextlib.AsyncExitStack()
         self.id = ""
         self.can_resume = False
@@ -74,7 +81,23 @@ class Session:
         return self.id == previous
 
     async def prompt(self, text: str, listener: Listener, cancel: asyncio.Event, silence: float, limit: float) -> Reply:
-        """One turn. After `cancel`, the agent has a grace period to answer; the caller then closes the session."""
+        """Until the agent says that it has finished. What it says in a turn that is cut off is never its answer.
+
+        After `cancel`, the agent has a grace period to answer; the caller then closes the session.
+        """
+        for left in reversed(range(_TRIES)):
+            reply = await self._prompt(text, listener, cancel, silence, limit)
+            if reply.stop_reason == "end_turn" or cancel.is_set():
+                return reply
+            if reply.stop_reason == "refusal":
+                raise AgentFailed("blocked", f"its model refused to go on. {reply.message[-500:]}".strip())
+            if left:
+                listener.event(Prompt(text := _GO_ON.format(reply.stop_reason[:50]), "signoff"))
+        raise AgentFailed("crashed", f"{_TRIES} turns in a row ended early ({reply.stop_reason[:50]})")
+
+    async def _prompt(
+        self, text: str, listener: Listener, cancel: asyncio.Event, silence: float, limit: float
+    ) -> Reply:
         observer = self._observer
         await observer.begin_turn(listener.event)
         if self._model:
@@ -107,6 +130,13 @@ class Session:
         greeting = await self._peer.call(
             "initialize", protocolVersion=PROTOCOL_VERSION, clientCapabilities=_ABILITIES, clientInfo=hello
         )
+        if (version := greeting.get("protocolVersion", PROTOCOL_VERSION)) != PROTOCOL_VERSION:
+            raise SignoffError(
+                f"{self._agent.title} speaks version {version!a:.20} of ACP, and Signoff version {PROTOCOL_VERSION}. "
+                "Upgrade the older of them."
+            )
+        methods = (method for method in greeting.get("authMethods") or () if isinstance(method, dict))
+        self._ways_to_sign_in = "; ".join(str(way.get("description") or way.get("name")) for way in methods)[:500]
         abilities = greeting.get("agentCapabilities") or {}
         ways = ["session/resume"] if (abilities.get("sessionCapabilities") or {}).get("resume") is not None else []
         ways += ["session/load"] if abilities.get("loadSession") else []
@@ -123,14 +153,18 @@ class Session:
                 self.id = str(previous)
                 return opened
         opened = await self._peer.call("session/new", **place)
-        self.id = str(opened.get("sessionId"))
+        if not opened.get("sessionId"):
+            raise AgentFailed("crashed", "its answer to `session/new` names no session")
+        self.id = str(opened["sessionId"])
         return opened
 
     async def _set_mode(self, opened: Json) -> None:
         """The same for a read-only conversation, since the agents' own reading modes refuse the shell or our tools."""
-        mode = self._agent.mode
-        if mode in [offer.get("id") for offer in (opened.get("modes") or {}).get("availableModes", ())]:
+        mode, option = self._agent.mode, models.option(opened, "mode")
+        if mode and mode in [offer.get("id") for offer in (opened.get("modes") or {}).get("availableModes") or ()]:
             await self._peer.call("session/set_mode", sessionId=self.id, modeId=mode)
+        elif option and mode in models.choices(option):
+            await self._peer.call("session/set_config_option", sessionId=self.id, configId=option["id"], value=mode)
 
     async def _set_model(self, opened: Json, name: str) -> None:
         option, offered = models.option(opened), models.offered(opened)
@@ -159,11 +193,12 @@ class Session:
                 raise
             if await self._profile.was_renewed():
                 raise AgentFailed("crashed", "its sign-in was renewed while it ran") from None
-            remedy = f"\nTo sign in, {self._agent.login}." if self._agent.login else ""
+            offered = self._ways_to_sign_in and f"\nIt offers these ways to sign in: {self._ways_to_sign_in}"
+            remedy = f"\nTo sign in, {self._agent.login}." if self._agent.login else offered
             raise AgentFailed("signed-out", f"{failure}{remedy}") from None
 
     async def _turn(self, text: str, listener: Listener, cancel: asyncio.Event, silence: float, limit: float) -> Json:
-        self._listener = listener
+        self._listener, self._is_cancelling = listener, False
         self._heard = started = time.monotonic()
         prompt = [{"type": "text", "text": text}]
         turn = asyncio.create_task(self._peer.request("session/prompt", sessionId=self.id, prompt=prompt))
@@ -186,6 +221,7 @@ class Session:
                 task.cancel()
 
     async def _cancel(self, turn: "asyncio.Task[Json]") -> Json:
+        self._is_cancelling = True
         with contextlib.suppress(AgentFailed, ConnectionError, TimeoutError):
             async with asyncio.timeout(CANCEL_GRACE):
                 await self._peer.notify("session/cancel", sessionId=self.id)
@@ -202,14 +238,16 @@ class Session:
             case "session/request_permission", _:
                 raise RequestError.invalid_params()
             case "session/update", {"update": dict(update)} if self._listener:
-                self._observer.hear(update)
+                # What is said in another session, such as a sub-agent's, is not this one's answer.
+                if params.get("sessionId", self.id) == self.id or update.get("sessionUpdate") != "agent_message_chunk":
+                    self._observer.hear(update)
         if not is_notification:
             raise RequestError.method_not_found(method)
         return None
 
     async def _allows(self, fields: Json) -> bool | None:
         """None when the turn ends first."""
-        if not self._listener:
+        if not self._listener or self._is_cancelling:
             return None
         call = self._observer.updates.call(fields | {"content": _diffs(fields)})
         if self._listener.forbids(call) or (self._read_only and call.kind in permissions.WRITING):
@@ -218,8 +256,11 @@ class Session:
             return True
         question = asyncio.ensure_future(self._listener.permit(call))
         self._asking.add(question)
-        await asyncio.wait([question])
-        self._asking.discard(question)
+        try:
+            await asyncio.wait([question])
+        finally:  # The agent may withdraw its request, and while one is open no timeout runs.
+            self._asking.discard(question)
+            question.cancel()
         return None if question.cancelled() else question.result()
 
 

@@ -30,10 +30,8 @@ def survey(repo: Repository) -> Guard | None:
     """None when no mounts would do: the way there is a link, or git or Signoff may load any file."""
     root, path = repo.root.resolve(), repo.env.get("PATH", "").rstrip(os.pathsep)
     # Our own Python would import what a check wrote there: PYTHONPATH, or an editable install beside us.
-    searched = (Path(entry).resolve() for entry in sys.path)
-    if any(
-        folder.is_relative_to(root) and not folder.is_relative_to(Path(sys.prefix).resolve()) for folder in searched
-    ):
+    searched, prefix = (Path(entry).resolve() for entry in sys.path), Path(sys.prefix).resolve()
+    if any(folder.is_relative_to(root) and not folder.is_relative_to(prefix) for folder in searched):
         return None
     # A folder named *.json may upset a check, so it stands in only where the file would be read.
     always = [*_SETTINGS, *path.split(os.pathsep), *(_OPENCODE if shutil.which("opencode", path=path) else ())]

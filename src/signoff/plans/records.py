@@ -22,7 +22,7 @@ Phase = Literal["waiting", "work", "verify", "review", "person", "merge", "reche
 """`person`: a person must judge it. `recheck`: the gate is due again, after a merge or after findings were cleared.
 `leading`: a lead has ended its turn while its team works. `idle`: a member has nothing to do."""
 PERSON, GATE, LEAD = "person", "gate", "lead"
-_LONGEST_WAIT = 1800
+_LONGEST_WAIT, _LONGEST_ASKED = 1800, 86_400
 
 
 class Record(Struct, frozen=True, omit_defaults=True):
@@ -86,8 +86,10 @@ class Backoff(Record, frozen=True):
     count: int = 0
     until: float = 0
 
-    def longer(self, first: float, now: float) -> "Backoff":
-        return Backoff(self.count + 1, now + min(first * 2 ** min(self.count, 20), _LONGEST_WAIT))
+    def longer(self, first: float, now: float, asked: float = 0) -> "Backoff":
+        """`asked` is the provider's Retry-After."""
+        own = min(first * 2 ** min(self.count, 20), _LONGEST_WAIT)
+        return Backoff(self.count + 1, now + max(own, min(asked, _LONGEST_ASKED)))
 
 
 class Fallback(Record, frozen=True):

@@ -47,11 +47,13 @@ def finished(run: Run, step: Step, job: jobs.Review, result: jobs.Result, now: f
             return judged(run, step, job.channel, verdict, job.conversation)
         case jobs.Pasteable(parts):
             return run.with_step(step, phase="person", paste=parts)
-        case jobs.Unanswered(why, message):
+        case jobs.Unanswered(why, message, wait):
             limited = [fallback.reason.startswith("limit:") for fallback in step.fallbacks] + [why == "limit"]
             if any(limited) and len(limited) >= len(chain(run, step)):
                 before = step.fallbacks[: limited.index(True)]
-                return run.with_step(step, fallbacks=before, backoff=step.backoff.longer(run.spec.limit_wait, now))
+                # Another channel that is at its limit may come back sooner.
+                backoff = step.backoff.longer(run.spec.limit_wait, now, 0 if any(limited[:-1]) else wait)
+                return run.with_step(step, fallbacks=before, backoff=backoff)
             return fall_back(run, step, f"{why}: {message}")
     return run
 

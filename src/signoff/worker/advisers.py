@@ -79,7 +79,7 @@ async def _ask_model(name: str, model: ModelSettings, prompt: str, shop: Worksho
                 wait = 1 if failure.wait is None else failure.wait
                 if not (left and failure.retryable and wait <= _LONGEST_WAIT):
                     said = Mask(secrets.in_variables(shop.env))(str(failure))
-                    raise NoAnswer(Unanswered("limit" if failure.status == 429 else "crashed", said)) from None
+                    raise NoAnswer(Unanswered("limit" if failure.is_limit else "crashed", said, wait)) from None
                 await asyncio.sleep(wait)
         raise AssertionError
 

@@ -157,6 +157,8 @@ class Unanswered(_Tagged, frozen=True):
 
     why: Literal["unreadable", "unverified"] | Interruption
     message: str
+    wait: float = 0
+    """Seconds for which the provider asks to be left alone."""
 
 
 class Merge(_Tagged, frozen=True):
