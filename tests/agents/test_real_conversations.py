@@ -153,3 +153,16 @@ def test_compaction_of_claude_code_is_marked(offline):
     second = offline.converse("claude", "bubblewrap", repo, previous=first["session"], prompt="/compact")
 
     assert [event["type"] for event in second["events"]].count("compacted") == 1, second
+
+
+@pytest.mark.parametrize("version", [1, 2])
+def test_subagent_of_codex_is_marked(offline, version):
+    task = {"message": "Look around"} | ({"task_name": "scout"} if version == 2 else {})
+    offline.real("codex", [{"tool": "spawn_agent", "namespace": "multi_agent_v1", "arguments": task}])
+    settings = offline.home / ".codex/config.toml"
+    feature = "multi_agent_v2" if version == 2 else "multi_agent"
+    settings.write_text(settings.read_text().replace("[features]\n", f"[features]\n{feature} = true\n"))
+
+    turn = offline.converse("codex", "none", offline.repo({"notes": ""}))
+
+    assert [call["status"] for call in calls(turn) if call.get("subagent")] == ["completed"], turn

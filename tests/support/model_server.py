@@ -86,7 +86,7 @@ class Script:
         names = [name for name in offered if name == step["tool"] or name.endswith(f"_{step['tool']}")]
         name = min(names, key=len, default=step["tool"])
         # Codex offers MCP tools only through a search, but takes a call to one at once.
-        namespace = offered.get(name, f"mcp__{step.get('server', 'signoff')}")
+        namespace = offered.get(name, step.get("namespace", f"mcp__{step.get('server', 'signoff')}"))
         return Answer(tool=name, arguments=step["arguments"], namespace=namespace)
 
 

@@ -70,7 +70,7 @@ def _mend(fields: Json) -> Json:
     match fields:
         case {"rawInput": {"server": _, "tool": _}}:  # An MCP tool, which it calls "execute".
             return {"kind": "other"}
-        case {"title": "spawnAgent"}:
+        case {"title": "spawnAgent"} | {"rawInput": {"activityKind": "started"}}:
             return {"subagent": True}
     return {}
 
