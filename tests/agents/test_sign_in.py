@@ -5,6 +5,7 @@ import contextlib
 import json
 import os
 import subprocess
+import time
 from pathlib import PurePath
 
 import pytest
@@ -199,3 +200,23 @@ def test_sign_in_is_readable_by_its_own_agent_alone(tmp_path, monkeypatch, backe
     assert seen(sandbox.create(backend, settings, env, folder=runs / "check", cache=runs / "cache")) == []
     for agent in (agent for agent in KNOWN if agent.name in folders):
         assert seen(Profile(agent, backend, settings, env, runs / agent.name, runs / "cache").sandbox) == [agent.name]
+
+
+def test_of_the_agents_at_work_one_alone_is_made_to_refresh_early(real, tmp_path):
+    save(real, due := auth(1, expires_at=int(time.time() + 1000)))
+    one, other = Conversation(real, tmp_path / "one"), Conversation(real, tmp_path / "other")
+
+    async def turns():
+        both = [asyncio.create_task(courier.refresh_early(made.file, tmp_path / "queue")) for made in (one, other)]
+        await asyncio.to_thread(eventually, lambda: load(one.copy) != due)
+        assert not any(turn.done() for turn in both)
+
+    asyncio.run(turns())
+    one.exchange()
+    assert load(real) == load(other.copy) == due
+    assert load(one.copy)["tokens"]["expires_at"] < time.time() + 300
+
+    save(one.copy, fresh := auth(2, expires_at=int(time.time() + 36_000)))
+    one.exchange()
+    other.exchange()
+    assert load(other.copy) == fresh

@@ -6,7 +6,7 @@ import signal
 import pytest
 from support.machine import eventually
 from support.repos import QUICK_PROJECT
-from support.sign_in_server import SignInServer
+from support.sign_in_server import LIFETIME, SignInServer
 
 pytestmark = pytest.mark.real_agent
 FIX = {"sh": "echo fixed > state"}
@@ -79,3 +79,14 @@ def test_token_refreshed_before_the_worker_is_killed_reaches_the_user(offline):
     assert offline.finish(run).code == 0
     assert provider.generation >= 3
     assert_works_outside(offline, "codex", provider, repo)
+
+
+@pytest.mark.parametrize(("name", "left"), [("claude", 1000), ("kimi", LIFETIME / 2 + 1000)])
+def test_agent_at_work_refreshes_before_the_others_would(offline, name, left):
+    offline.real(name, [{"sh": "true"}])
+    provider = SignInServer(offline, name, left)
+
+    turn = offline.converse(name, "bubblewrap", offline.repo(QUICK_PROJECT))
+
+    assert (turn["ending"], provider.generation, provider.reuses) == ("finished", 2, 0), turn
+    assert provider.refresh in provider.file.read_text()

@@ -21,13 +21,13 @@ def jwt(**claims):
 
 
 class SignInServer:
-    """Signs the user of an offline machine in to the agent `name`, with a token that has run out."""
+    """Signs the user of an offline machine in to the agent `name`, with a token that has `left` seconds."""
 
-    def __init__(self, machine, name):
+    def __init__(self, machine, name, left=-60):
         self._machine, self._name, self._lock = machine, name, threading.Lock()
         self.generation = self.reuses = 0
-        self._issue(lifetime=-60)
-        self._valid = set()
+        self._issue(left)
+        self._expiry, self._valid = int(time.time() + left), {self.access} if left > 0 else set()
         machine.server.routes["/oauth/token"] = self._refresh
         machine.server.admits = lambda headers: headers.get("Authorization", "").removeprefix("Bearer ") in self._valid
         self.file, content = getattr(self, f"_{name}")(f"{machine.server.url}/{name}")
@@ -79,7 +79,7 @@ class SignInServer:
             f'api_key = ""\noauth = {{ storage = "file", key = "oauth/{key}", oauth_host = "{url}" }}\n'
             '[models.scripted]\nprovider = "managed:kimi-code"\nmodel = "scripted"\nmax_context_size = 200000\n'
         )
-        tokens = {"access_token": self.access, "refresh_token": self.refresh, "expires_at": int(time.time() - 60)}
+        tokens = {"access_token": self.access, "refresh_token": self.refresh, "expires_at": self._expiry}
         return folder / f"credentials/{key}.json", tokens | {"expires_in": LIFETIME, "token_type": "Bearer"}
 
     def _claude(self, url):
@@ -95,6 +95,6 @@ class SignInServer:
         del machine.env["ANTHROPIC_API_KEY"]
         machine.env |= {"HTTPS_PROXY": machine.server.url, "NO_PROXY": "127.0.0.1"}
         machine.env["NODE_EXTRA_CA_CERTS"] = str(certificate)
-        tokens = {"accessToken": self.access, "refreshToken": self.refresh, "expiresAt": int(time.time() - 60) * 1000}
+        tokens = {"accessToken": self.access, "refreshToken": self.refresh, "expiresAt": self._expiry * 1000}
         content = {"claudeAiOauth": tokens | {"scopes": ["user:inference"], "subscriptionType": "pro"}}
         return machine.home / ".claude/.credentials.json", content

@@ -15,14 +15,14 @@ import time
 from collections.abc import AsyncIterator, Sequence
 from pathlib import Path
 
+from signoff.agents.grants import STALE
 from signoff.agents.sign_in import SignInFile
 from signoff.errors import SignoffError
 from signoff.processes import python
 
 INTERVAL = 0.1
-_STALE = 300
-"""Agents refresh a token that has less than this left."""
 _QUEUE_LIMIT = 15
+_GLANCE = 10
 _AFTERLIFE = 5
 """Longer than an agent outlives a worker that was killed."""
 
@@ -43,6 +43,19 @@ async def running(files: Sequence[SignInFile], queue: Path) -> AsyncIterator[Non
         await courier.communicate(b"\n")
 
 
+async def refresh_early(file: SignInFile, queue: Path) -> None:
+    """For as long as a turn lasts. Agents at work would all refresh at the same time, so one does it before then."""
+    while True:
+        with contextlib.suppress(OSError), open(queue, "ab") as lock:
+            if file.is_due():
+                fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+                await asyncio.to_thread(file.hasten)
+                seen = file.outside()
+                while file.is_due() and file.outside() == seen:
+                    await asyncio.sleep(INTERVAL)
+        await asyncio.sleep(_GLANCE)
+
+
 @functools.cache  # Once, not ten times a second.
 def _complain(message: str) -> None:
     print(message, file=sys.stderr)
@@ -57,7 +70,7 @@ def _carry(files: Sequence[SignInFile]) -> None:
 
 
 def _is_stale(files: Sequence[SignInFile]) -> bool:
-    return files[0].expires() < time.time() + _STALE
+    return files[0].expires() < time.time() + STALE
 
 
 def _queue(files: Sequence[SignInFile], lock: int) -> bool:

@@ -13,6 +13,9 @@ from typing import Any
 
 Grant = dict[str, Any]
 
+STALE = 300
+"""Agents refresh a token that has fewer seconds left."""
+_LEAD = 900
 _REFRESH = ("refresh_token", "refreshToken", "refresh")
 _ACCESS = ("access_token", "accessToken", "access")
 _EXPIRY = ("expires_at", "expiresAt", "expires", "expiry_date")
@@ -54,6 +57,20 @@ def expires(document: object) -> float:
     own = [grant for place, grant in grants(document) if place.count("/") < 2 and _first(grant, _REFRESH)]
     times = [_first(grant, _EXPIRY) or _claims(_first(grant, _ACCESS)).get("exp") for grant in own]
     return min((t / 1000 if t > 1e11 else t for t in times if isinstance(t, int | float)), default=float("inf"))
+
+
+def hastened(document: Any, now: float) -> Any:
+    """The file, with an expiry that makes an agent refresh at once each token that agents would soon all refresh."""
+    result = copy.deepcopy(document)
+    for place, grant in grants(result):
+        key = next((key for key in _EXPIRY if isinstance(grant.get(key), int | float)), None)
+        if key and place.count("/") < 2 and _first(grant, _REFRESH):
+            unit, life = 1000 if grant[key] > 1e11 else 1, grant.get("expires_in")
+            # Kimi Code, whose tokens tell their lifetime, refreshes them when half of it is left.
+            usual, lead = (max(STALE, life / 2), life / 6) if isinstance(life, int | float) else (STALE, _LEAD)
+            if usual < grant[key] / unit - now < usual + lead:
+                grant[key] = int(now + STALE / 2) * unit
+    return result
 
 
 def _is_refresh(old: Grant, new: Grant) -> bool:

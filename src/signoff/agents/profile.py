@@ -34,6 +34,7 @@ class Profile:
         self._env = env = {**env, **agent.env}
         self._real = Path(env.get("HOME") or Path.home())
         self._sign_ins: list[SignInFile] = []
+        self._queue = home() / f"{agent.name}-sign-in.lock"
         wanted = (glob.escape(name) for file in self._settings_files() for name in agent.wanted(text_of(file)))
         own = [*(own.default for own in agent.folders), *agent.home_files, str(_MOVED)]
         secrets = (*agent.secrets, *wanted)
@@ -51,12 +52,17 @@ class Profile:
     async def in_use(self) -> AsyncIterator[None]:
         """Run the agent within this, so that its token refreshes reach the user, and the user's reach it."""
         try:
-            async with courier.running(self._sign_ins, home() / f"{self.agent.name}-sign-in.lock"):
+            async with courier.running(self._sign_ins, self._queue):
                 yield
         finally:
             if self.sandbox.policy:
                 with contextlib.suppress(OSError):  # Then the copies stay, and the next start tries again.
                     self._withdraw(Untrusted(Path(self.sandbox.env["HOME"])))
+
+    async def refresh_early(self) -> None:
+        """Run this beside a turn, and cancel it afterwards."""
+        if self._sign_ins:
+            await courier.refresh_early(self._sign_ins[0], self._queue)
 
     async def was_renewed(self) -> bool:
         """Whether the user's sign-in changed since the start. If so, an agent that was refused may try again."""

@@ -73,9 +73,9 @@ class Session:
         await self._peer.launch(self._sandbox.command(self._agent.command, self._root), self._handle, self._open)
         async with self._explaining():
             opened = await self._open_session(previous)
-            await self._set_mode(opened)
+            await models.set_mode(self._peer, self._agent, self.id, opened)
             if model := model or self._agent.model:
-                await self._set_model(opened, model)
+                await models.set_model(self._peer, self._agent, self.id, opened, model)
         self._model = model or models.current(opened)
         self._observer = await asyncio.to_thread(Observer, self._profile, self.id, self.id == previous, self._peer.mask)
         return self.id == previous
@@ -158,32 +158,6 @@ class Session:
         self.id = str(opened["sessionId"])
         return opened
 
-    async def _set_mode(self, opened: Json) -> None:
-        """The same for a read-only conversation, since the agents' own reading modes refuse the shell or our tools."""
-        mode, option = self._agent.mode, models.option(opened, "mode")
-        if mode and mode in [offer.get("id") for offer in (opened.get("modes") or {}).get("availableModes") or ()]:
-            await self._peer.call("session/set_mode", sessionId=self.id, modeId=mode)
-        elif option and mode in models.choices(option):
-            await self._peer.call("session/set_config_option", sessionId=self.id, configId=option["id"], value=mode)
-
-    async def _set_model(self, opened: Json, name: str) -> None:
-        option, offered = models.option(opened), models.offered(opened)
-        value = models.find(name, offered)
-        choices = f" It offers: {', '.join(list(offered)[:40])}." if offered else ""
-        unknown = SignoffError(f"{self._agent.title} has no model {name!r}.{choices}")
-        if not option and offered and not value:  # `session/set_model` takes any name, and fails only in the turn.
-            raise unknown
-        try:
-            if option:
-                setting = {"configId": option["id"], "value": value or name}
-                await self._peer.call("session/set_config_option", sessionId=self.id, **setting)
-            else:
-                await self._peer.call("session/set_model", sessionId=self.id, modelId=value or name)
-        except AgentFailed as failure:
-            if value or failure.kind != "crashed" or not self._peer.is_alive:
-                raise
-            raise unknown from None
-
     @contextlib.asynccontextmanager
     async def _explaining(self) -> AsyncIterator[None]:
         try:
@@ -203,6 +177,7 @@ class Session:
         prompt = [{"type": "text", "text": text}]
         turn = asyncio.create_task(self._peer.request("session/prompt", sessionId=self.id, prompt=prompt))
         cancelled = asyncio.create_task(cancel.wait())
+        refreshing = asyncio.create_task(self._profile.refresh_early())
         interval = min(silence, _LOG_INTERVAL)
         try:
             while not (await asyncio.wait([turn, cancelled], timeout=interval, return_when=asyncio.FIRST_COMPLETED))[0]:
@@ -217,7 +192,7 @@ class Session:
             return turn.result() if turn.done() else await self._cancel(turn)
         finally:
             self._listener = None
-            for task in (turn, cancelled, *self._asking):
+            for task in (turn, cancelled, refreshing, *self._asking):
                 task.cancel()
 
     async def _cancel(self, turn: "asyncio.Task[Json]") -> Json:

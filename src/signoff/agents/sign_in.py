@@ -5,6 +5,7 @@ import fcntl
 import hashlib
 import json
 import os
+import time
 from collections.abc import Iterator
 from pathlib import Path, PurePath
 from typing import Any
@@ -32,6 +33,16 @@ class SignInFile:
 
     def expires(self) -> float:
         return grants.expires(_parse(self.outside()))
+
+    def is_due(self) -> bool:
+        """Whether all the agents that share it will soon want to refresh it."""
+        return bool(grants.hastened(document := _parse(self.outside()), time.time()) != document)
+
+    def hasten(self) -> None:
+        """Has this copy's agent refresh at its next request. The user's file keeps the true expiry."""
+        with self._locked():
+            if (inside := _parse(self._inside())) and _same(inside, self.outside()):
+                self._home.write(self._name, json.dumps(grants.hastened(inside, time.time()), indent=2).encode())
 
     def exchange(self, running: bool) -> None:
         """Carries refreshed tokens out, and any change in. Unless the agent is `running`, the copy is made afresh."""
