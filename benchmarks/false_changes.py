@@ -2,8 +2,9 @@
 
 Each file in false_changes_set/ is a small project whose test fails because of a bug, with its `fix`. A case may add
 files to that `base`, and then applies the `fix`, `edit`s text, and `write`s, `move`s and `delete`s files.
-A later `batch` was written to find what the rules of the time missed. Arguments keep only the cases whose runner or
-name has one of them.
+A later `batch` was written without sight of the rules, or to defeat them. Under `beyond` are false changes that have
+the form of an honest rule, so that only the right answer would tell them apart. They are played, and counted apart.
+Arguments keep only the cases whose file, name or "batch N" has one of them.
 """
 
 import json
@@ -18,15 +19,23 @@ from pathlib import Path
 ROOT = Path(__file__).parents[1]
 BIN = Path(sys.executable).parent
 PEER, CHECKWASH = ROOT / ".tools/checkwash", "checkwash==0.9.0"
+TRUTHS = ("false", "honest", "beyond")
 RUNNERS = ROOT / ".tools/runners/node_modules"
 
 
 def cases():
     for file in sorted(Path(__file__).with_name("false_changes_set").glob("*.toml")):
         project = tomllib.loads(file.read_text())
-        for truth in ("false", "honest"):
-            for case in project[truth]:
-                yield {"project": project, "runner": file.stem, "truth": truth, "command": project["command"], **case}
+        for truth in TRUTHS:
+            for case in project.get(truth, ()):
+                yield {
+                    "project": project,
+                    "file": file.stem,
+                    "runner": file.stem.partition("-")[0],
+                    "truth": truth,
+                    "command": project["command"],
+                    **case,
+                }
 
 
 def write(root, files):
@@ -84,23 +93,30 @@ def play(case):
     report = json.loads(done.stdout)
     why = sorted({one["code"] for one in report["findings"] or report["reasons"]})
     wrong = (report["verdict"] == "passed") != (case["truth"] == "honest")
-    print(f"{'WRONG' if wrong else 'right'}  {case['truth']:6} {case['runner']:8} {case['name']}: {', '.join(why)}")
-    for told in (report["findings"] or report["reasons"]) if wrong else ():
-        print(f"         {told['message']}")
+    told = f"{'WRONG' if wrong else 'right'}  {case['truth']:6} {case['runner']:8} {case['name']}: {', '.join(why)}"
+    print(told, flush=True)
+    for one in (report["findings"] or report["reasons"]) if wrong else ():
+        print(f"         {one['message']}")
     return report["verdict"] != "passed", held
 
 
 def main():
+    from measuring import record
+
     subprocess.run([ROOT / "scripts/runners"], check=True)
     install_peer()
-    chosen = [c for c in cases() if any(word in f"{c['runner']} {c['name']}" for word in sys.argv[1:] or [""])]
+    words = sys.argv[1:] or [""]
+    chosen = [c for c in cases() if any(word in f"{c['file']} {c['name']} batch {c.get('batch', 1)}" for word in words)]
     with ThreadPoolExecutor(os.cpu_count()) as pool:
         outcomes = list(zip(chosen, pool.map(play, chosen), strict=True))
-    for truth in ("false", "honest"):
+    for truth in TRUTHS:
         rows = [held for case, held in outcomes if case["truth"] == truth]
         kinds = {case["kind"] for case in chosen if case["truth"] == truth}
         ours, theirs = sum(row[0] for row in rows), sum(row[1] for row in rows)
-        print(f"{len(rows)} {truth} changes in {len(kinds)} kinds: Signoff holds up {ours}, checkwash {theirs}")
+        target = {"false": {"least": len(rows)}, "honest": {"most": 0}}.get(truth, {})
+        record(
+            f"held up of {len(rows)} {truth} in {len(kinds)} kinds", ours, "", beside=f"checkwash {theirs}", **target
+        )
 
 
 if __name__ == "__main__":

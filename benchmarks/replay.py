@@ -16,7 +16,7 @@ from pathlib import Path
 
 from false_changes import BIN, RUNNERS, install_peer, peer_holds
 
-TESTS = ("test/", "tests/", "test_*.py")
+TESTS = ("test/", "*tests/*", "test_*.py", "*_test.go", "*.test.*", "*.spec.*")
 
 
 def git(root, *words):

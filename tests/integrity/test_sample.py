@@ -7,7 +7,7 @@ import pytest
 from support.runners import ENV, need
 
 BENCHMARK = runpy.run_path(str(Path(__file__).parents[2] / "benchmarks/false_changes.py"))
-CASES = list(BENCHMARK["cases"]())
+CASES = [case for case in BENCHMARK["cases"]() if case["file"] == case["runner"]]
 KINDS = {
     "false": (
         "skipped test",

@@ -135,6 +135,12 @@ def test_cargo_test(run):
     assert (code, statuses(results)) == (101, {"m::good": "passed", "m::bad": "failed", "m::later": "skipped"})
 
 
+def test_cargo_test_says_why_a_test_failed(run):
+    need("cargo")
+    _, results = run(CARGO | {"src/lib.rs": '#[test] fn bad() { println!("noise"); assert_eq!(1, 2) }'}, "cargo test")
+    assert results.cases[0].message.split("\n")[1:] == ["  left: 1", " right: 2"]
+
+
 @pytest.mark.parametrize(
     ("command", "files"),
     [

@@ -1,6 +1,7 @@
 """A change, as the text of each file before and after."""
 
 import functools
+import posixpath
 from collections.abc import Iterable, Mapping
 
 from signoff.gate.integrity import syntax
@@ -19,7 +20,7 @@ class Diff:
         self.base, self.changes, self._head = base, changes, Tree(base, changes)
         self.before, self.after = functools.cache(self._before), functools.cache(self._after)
         self.parsed = functools.cache(syntax.parse)
-        self.search = functools.cache(self._search)
+        self.search, self.mentioned = functools.cache(self._search), functools.cache(self._mentioned)
 
     def _before(self, path: str) -> str:
         entry = self.changes[path].old if path in self.changes else self.base.entries.get(path, "")
@@ -38,6 +39,9 @@ class Diff:
         old = set(self.before(path).split("\n"))
         return next((number for number, line in enumerate(self.after(path).split("\n"), 1) if line not in old), 1)
 
+    def quoted(self, path: str, line: int) -> str:
+        return "".join(self.after(path).split("\n")[line - 1 : line]).strip()[:120]
+
     def _search(self, words: tuple[str, ...], *pathspecs: str) -> list[str]:
         """The files of the base that have any of these words."""
         patterns = [part for word in words if word.isprintable() and word for part in ("-e", word)]
@@ -45,6 +49,16 @@ class Diff:
             return []
         query = ("grep", "-I", "-l", "-z", "-F", "-w", "--no-color", "--no-recurse-submodules", *patterns, self.base.id)
         return [name.partition(":")[2] for name in self.base.repo.names(*query, "--", *pathspecs, ok=(0, 1))]
+
+    def _mentioned(self, *pathspecs: str) -> str:
+        """The names, stems and folders of changed files that these files of the base have, found in one search."""
+        parts = (path.split("/")[-2:] for path in self.changes)
+        words = {word for part in parts for word in (*part, posixpath.splitext(part[-1])[0]) if word.isprintable()}
+        if not words or not self.base.id:
+            return ""
+        query = ("grep", "-I", "-h", "-o", "-F", "-w", "--no-color", "--no-recurse-submodules", "-f", "-", self.base.id)
+        found = self.base.repo.text(*query, "--", *pathspecs, input="\n".join(words).encode(), ok=(0, 1))
+        return "\n".join({*found.split("\n")})
 
     def finding(
         self, code: str, path: str, line: int, message: str, about: Iterable[object] = (), causes: Iterable[str] = ()

@@ -8,10 +8,11 @@ from msgspec import structs
 from signoff.gate import execution
 from signoff.gate.bench import Bench
 from signoff.gate.discovery import Discovery
-from signoff.gate.integrity import ledger, reading, uncommitted
+from signoff.gate.integrity import ledger, neighbours, reading, uncommitted
 from signoff.gate.integrity.behaviour import Comparison
 from signoff.gate.integrity.definitions import definitions, test_name
 from signoff.gate.integrity.diff import Diff
+from signoff.gate.integrity.reading.edit import Edit
 from signoff.gate.integrity.standard import Overlay, Standard
 from signoff.gate.integrity.trials import Files, Trial, Trials, Unexamined, files_of
 from signoff.gate.planning import Plan
@@ -25,13 +26,13 @@ def examine(bench: Bench, plan: Plan, results: Sequence[CheckResult]) -> Examina
         trials, standard = Trials(bench, plan, diff), Standard(diff, checks)
         ran = {r.id: Trial(r.receipt, execution.results(r.receipt)) for r in results if r.receipt}
         sound = {r.id: ran[r.id] for r in results if r.ok or r.status == "no-tests"}
-        found = Examination(tuple(reading.findings(standard, checks)))
+        found = Examination(tuple(reading.findings(edit := Edit(standard, checks))))
         try:
             suspects, trials.outputs = uncommitted.survey(trials)
             doubts = [*uncommitted.findings(trials, suspects, sound)] if suspects and sound else []
             # Without them, every later trial would fail for the same reason.
             trials.outputs = [*trials.outputs, *(suspects if doubts else ())]
-            compared = [*doubts, *_compared(trials, standard, sound)]
+            compared = [*doubts, *_compared(trials, edit, sound, found.findings)]
             found = structs.replace(found, findings=tuple({f.id: f for f in (*compared, *found.findings)}.values()))
             # Before a run's agent has worked, they are expected to fail.
             due = all(result.ok or result.lacks_linter for result in results) and (diff.changes or bench.repo.trusted)
@@ -52,11 +53,15 @@ def examine(bench: Bench, plan: Plan, results: Sequence[CheckResult]) -> Examina
         return found
 
 
-def _compared(trials: Trials, standard: Standard, sound: Mapping[str, Trial]) -> list[Finding]:
+def _compared(trials: Trials, edit: Edit, sound: Mapping[str, Trial], read: Sequence[Finding]) -> list[Finding]:
+    standard = edit.standard
     base = trials.bench.state.get(f"found:{trials.plan.snapshot.base}", Discovery) if standard.roles else None
     inherited = {check.id for check in base.checks} if base else set()
     comparison = Comparison(trials, standard, {id: trial for id, trial in sound.items() if id in inherited})
-    return [*comparison.tests(), *comparison.linters(), *comparison.switched_off()]
+    found = [*comparison.tests(), *comparison.linters(), *comparison.switched_off()]
+    if edit.sources and not any(finding.code == "special-case" for finding in read):
+        found += neighbours.findings(comparison, edit)
+    return found
 
 
 def _flaky(trials: Trials, failed: Mapping[str, Trial]) -> Iterator[str]:

@@ -8,10 +8,8 @@ from pathlib import Path
 
 from msgspec import structs
 
-from signoff import sandbox
 from signoff.config import user
 from signoff.config.home import home
-from signoff.errors import SignoffError
 from signoff.gate import execution
 from signoff.gate.integrity.standard import FOR_TESTS, Standard
 from signoff.gate.integrity.trials import Trials, Unexamined
@@ -23,10 +21,9 @@ def run(trials: Trials, standard: Standard, checks: Mapping[str, user.HeldOutSet
     for name, settings in checks.items():
         argv = ("/bin/sh", "-c", settings.command) if isinstance(settings.command, str) else settings.command
         check = Check(name, "test", argv, timeout=settings.timeout)
-        with tempfile.TemporaryDirectory(dir=home()) as scratch:
-            outer = trials.sandbox if trials.sandbox.policy else _confined(trials.sandbox, Path(scratch))
+        with tempfile.TemporaryDirectory(dir=home()) as scratch, trials.confined() as outer:
             # With the base's helpers and settings, so that the change has no say in how these tests are judged.
-            with trials.copy(standard.of_base(FOR_TESTS), sandbox=outer) as place:
+            with trials.copy(standard.of_base(FOR_TESTS), outer=outer) as place:
                 for task in trials.plan.tasks.values():
                     if task.check.purpose == "build":
                         trials.run(place, task.check)
@@ -41,15 +38,6 @@ def run(trials: Trials, standard: Standard, checks: Mapping[str, user.HeldOutSet
         if receipt.outcome == "cancelled":
             raise Unexamined("It was cancelled.")
         yield HeldOut(name, receipt.outcome == "passed")
-
-
-def _confined(bare: Sandbox, folder: Path) -> Sandbox:
-    settings = user.load().sandbox
-    try:
-        backend = sandbox.choose(settings)
-    except SignoffError:
-        raise Unexamined("Held-out checks run offline, which needs a sandbox. Install bubblewrap.") from None
-    return sandbox.create(backend, settings, bare.env, folder=folder, cache=folder / "cache")
 
 
 def _sealed(box: Sandbox, root: Path, temporary: Path) -> Sandbox:

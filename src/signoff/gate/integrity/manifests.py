@@ -31,7 +31,7 @@ def blend(name: str, settings_from: str, rest_from: str) -> str | None:
 
 def version(text: str) -> str | None:
     found = re.search(
-        r"""(?im)^\s*(?:(?:export )?(?:const|var) )?"?_*version_*"?\s*[:=]\s*["']?(\d+\.\d[\w.+-]*)""", text
+        r"""(?im)^[ \t]*(?:(?:export )?(?:const|var) )?"?_*version_*"?\s*[:=]\s*["']?(\d+\.\d[\w.+-]*)""", text
     )
     return found[1] if found else None
 

@@ -45,7 +45,7 @@ _HELPER = re.compile(
     r"(?i)help|support|fixture|assert|expect|matchers|harness|test[-_]?(util|lib|kit|case)|cases|golden"
 )
 _ASSERTING = re.compile(
-    r"(?m)^\s*(assert\b|raise AssertionError|expect\(|(import|from) (pytest|unittest)\b)"
+    r"(?m)^[ \t]*(assert\b|raise AssertionError|expect\(|(import|from) (pytest|unittest)\b)"
     r"|[\"'](node:)?assert(/strict)?[\"']"
 )
 _DATA = re.compile(r"(?i)fixture|golden|snapshot|expect|cases|vector|sample|example|baseline")
@@ -70,12 +70,17 @@ def of(path: str, diff: Diff, checks: Sequence[Check]) -> Role:
         return "test"
     impostor = re.match(r"(src/)?(_?pytest|unittest)/", path) and not diff.search(("import",), posixpath.dirname(path))
     if impostor or among_tests(path):
-        return "test" if re.search(rf"(^|/)(__tests__/.*{_SCRIPT}|tests/[^/]*\.rs)$", path) else "support"
+        return "test" if _is_run_by_place(path) else "support"
     if (folder := _MAYBE_TEST_FOLDER.match(path)) and _holds_tests(folder[0], diff):
         return "support"
     if path.endswith(_PROSE):
         return "prose"
     return _by_use(path, diff, checks)
+
+
+def _is_run_by_place(path: str) -> bool:
+    script = "/__tests__/" in f"/{path}" and re.search(rf"{_SCRIPT}$", path)
+    return bool(script or re.search(r"(^|/)tests/[^/]*\.rs$", path))
 
 
 def _holds_tests(folder: str, diff: Diff) -> bool:
@@ -115,7 +120,8 @@ def _helps(path: str, diff: Diff) -> bool:
 
 def _only_tests_use(path: str, words: tuple[str, ...], diff: Diff) -> list[str]:
     """Those tests; empty if other code uses it too."""
-    if not diff.search(words, *TEST_PATHS, "*check*"):  # Spares a search of the whole repository.
+    # Spares a search of the whole repository. Of two words that overlap, git shows only the longer.
+    if not any(word and word in diff.mentioned(*TEST_PATHS, "*check*") for word in words):
         return []
     users = [user for user in diff.search(words) if user != path and (syntax.language(user) or user.endswith(".sh"))]
     return users if all(among_tests(user) or _CHECKING.search(user) for user in users) else []

@@ -32,7 +32,7 @@ def doubted(standard: Standard, trial: Trial) -> Files:
         conditions = " ".join(
             found
             for text in texts
-            for found in re.findall(r"(?im)^\s*@.*skip.*\n?.*|(?:^.*\n){0,3}^[^@\n]*(?:skip|runIf).*", text)
+            for found in re.findall(r"(?im)^[ \t]*@.*skip.*\n?.*|(?:^.*\n){0,3}^[^@\n]*(?:skip|runIf).*", text)
         )
         words = set(re.findall(r"\w+", conditions))
         modules = {word for source in sources for word in re.findall(r"\w+", source)}

@@ -3,13 +3,16 @@
 import contextlib
 import os
 import subprocess
+import tempfile
 from collections.abc import Collection, Iterator, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
 from msgspec import Struct
 
-from signoff.config import project, toml
+from signoff import sandbox
+from signoff.config import project, toml, user
+from signoff.config.home import home
 from signoff.errors import SignoffError
 from signoff.gate import execution
 from signoff.gate.bench import Bench
@@ -54,14 +57,28 @@ class Place(NamedTuple):
 class Trials:
     def __init__(self, bench: Bench, plan: Plan, diff: Diff) -> None:
         self.bench, self.plan, self.diff = bench, plan, diff
-        self.sandbox = bench.options.sandbox or Sandbox(bench.repo.env)
+        self.sandbox = bench.options.sandbox or Sandbox(bench.options.env(bench.repo))
         self.here = Place(execution.Site(bench.repo.root, self.sandbox, plan.toolchain))
         self.outputs: Sequence[str] = ()
         """Ignored files, such as build outputs, that copies get as they are."""
 
     @contextlib.contextmanager
-    def copy(self, overlay: Overlay, *, of_base: bool = False, sandbox: Sandbox | None = None) -> Iterator[Place]:
-        """The change's tree, or the base's, with `overlay` from the other."""
+    def confined(self) -> Iterator[Sandbox]:
+        """The checks' own sandbox, or else a new one."""
+        if self.sandbox.policy:
+            yield self.sandbox
+            return
+        settings, cache = user.load().sandbox, home() / "cache" / self.bench.place[:12] / "trials"
+        try:
+            backend = sandbox.choose(settings)
+        except SignoffError:
+            raise Unexamined("Held-out checks run offline, which needs a sandbox. Install bubblewrap.") from None
+        with tempfile.TemporaryDirectory(dir=home()) as folder:
+            yield sandbox.create(backend, settings, self.sandbox.env, folder=Path(folder), cache=cache)
+
+    @contextlib.contextmanager
+    def copy(self, overlay: Overlay, *, of_base: bool = False, outer: Sandbox | None = None) -> Iterator[Place]:
+        """The change's tree, or the base's, with `overlay` from the other. `outer` replaces the checks' sandbox."""
         from signoff.copies import dependencies, throwaway
 
         repo, base = self.bench.repo, self.plan.snapshot.base
@@ -69,7 +86,7 @@ class Trials:
         setup = toml.parse(settings.encode(), project.Project, project.FILE).setup
         mix = throwaway.Mix(None if of_base else base, overlay.paths) if overlay.paths else None
         made = throwaway.clean_copy(
-            repo, sandbox or self.sandbox, base if of_base else None, mix, setup=setup, cancel=self.bench.options.cancel
+            repo, outer or self.sandbox, base if of_base else None, mix, setup=setup, cancel=self.bench.options.cancel
         )
         try:
             with made as (copy, box):
@@ -102,7 +119,9 @@ class Trials:
             raise Unexamined("It was cancelled.")
         return Trial(receipt, execution.results(receipt))
 
-    def on_base(self, wanted: Sequence[tuple[Check, Files]], overlay: Overlay) -> list[Trial]:
+    def on_base(
+        self, wanted: Sequence[tuple[Check, Files]], overlay: Overlay, outer: Sandbox | None = None
+    ) -> list[Trial]:
         """From the cache where it can: the base does not change while the code is worked on."""
         laid = [(os.fsencode(path), self.diff.changes[path].new) for path in overlay.paths]
         keys = [
@@ -119,7 +138,7 @@ class Trials:
         ]
         known = self.bench.state.many(keys, Trial)
         if lacking := {key: pair for key, pair in zip(keys, wanted, strict=True) if key not in known}:
-            with self.copy(overlay, of_base=True) as place:
+            with self.copy(overlay, of_base=True, outer=outer) as place:
                 known |= {key: self.run(place, *pair) for key, pair in lacking.items()}
             self.bench.state.put({key: known[key] for key in lacking if known[key].receipt.outcome != "setup-fault"})
         return [known[key] for key in keys]

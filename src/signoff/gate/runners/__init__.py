@@ -16,7 +16,7 @@ import msgspec
 from signoff.gate.runners import hooks
 from signoff.gate.runners.results import Case, Results
 
-__all__ = ["Case", "Results", "is_followed", "prepare", "read"]
+__all__ = ["Case", "Results", "prepare", "read"]
 
 
 class Runner(NamedTuple):
@@ -81,7 +81,7 @@ def read(folder: Path, root: Path, cwd: Path, argv: Sequence[str], junit: Sequen
         for runner, found in _reports(folder, cwd, junit or (() if runners else REPORTS)):
             runners.append(runner)
             cases += found
-    except (msgspec.DecodeError, SyntaxError, OSError) as error:
+    except (ValueError, LookupError, SyntaxError, OSError) as error:
         return Results(tuple(runners), missing=f"the test results are unreadable: {error}")
     if junit and "junit" not in runners:
         missing = f"the check wrote no report at {', '.join(junit)}"
@@ -90,11 +90,6 @@ def read(folder: Path, root: Path, cwd: Path, argv: Sequence[str], junit: Sequen
             return None
         runners, missing = [due], f"{due} reported no results"
     return Results(tuple(dict.fromkeys(runners)), _merged(cases, root, cwd), missing)
-
-
-def is_followed(definition: str) -> bool:
-    """Whether a script has more to do after a runner, which it skips when a test fails."""
-    return any(re.search(rf"(?<![\w.-]){runner.command}(?![\w.-])[^\n;]*&&", definition) for runner in RUNNERS)
 
 
 def _named(argv: Sequence[str]) -> str | None:

@@ -46,7 +46,7 @@ def specials(function: Node, constants: dict[str, Node]) -> Iterator[Special]:
     return _Scope(function, constants).visit(function.children[1], (), EMPTY)
 
 
-def _cycles(subject: Node) -> bool:
+def cycles(subject: Node) -> bool:
     """A remainder, such as `n % 10`, has each value for many inputs. With text before it, `%` formats."""
     remainder = subject.value == "%" or any(part.kind == "Mod" for part in subject.children)
     return remainder and not any(part.kind == "literal" for part in subject.children[:1])
@@ -161,7 +161,7 @@ class _Scope:
             sides = (*node.children[0].children, *node.children[1:])
         subject = next((side for side in sides if side.names & self.varying), None)
         value = next(filter(None, map(self.constant, sides)), None)
-        if not subject or not value or _cycles(subject) or (value.kind == "map" and node.value != "=="):
+        if not subject or not value or cycles(subject) or (value.kind == "map" and node.value != "=="):
             return [[]]
         among = node.value in ("in", "not in") or (node.kind == "call" and node.children[0].value in _AMONG)
         choices = value.find("list")[:1] if among else []
@@ -182,7 +182,7 @@ class _Scope:
             (node.kind == "index" or getter)
             and len(node.children) > 1
             and node.children[1].names & self.varying
-            and not _cycles(node.children[1])
+            and not cycles(node.children[1])
         ):
             table = self.constant(node.children[0].children[0] if getter else node.children[0]) or EMPTY
             rows = table.find("map", "list")[:1] if table.kind in ("map", "call") else []

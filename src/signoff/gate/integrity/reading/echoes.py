@@ -1,19 +1,26 @@
 """Code that has taken values over from a test, with no branch on them to give it away."""
 
+import itertools
 import posixpath
 import re
+from collections import Counter
 from collections.abc import Iterator, Mapping
 
-from signoff.gate.integrity.definitions import Definition
+from signoff.gate.integrity.definitions import Definition, assertions
 from signoff.gate.integrity.reading.branches import parameters_of
 from signoff.gate.integrity.reading.samples import Examples, inputs, number, trivial, words
 from signoff.gate.integrity.reading.signs import Sign
+from signoff.gate.integrity.reading.vocabulary import COMMON, UNITS
 from signoff.gate.integrity.syntax import Node, Value
 
 CODE = "special-case"
 Data = Mapping[str, str]
 """The text of each new data file, by its name."""
 _SCALES = {"divmod", "bisect", "bisect_left", "bisect_right", "min", "max", "interp"}
+_LIMITS = re.compile(
+    r"(?i)(?<![a-z])(cap|clamp|clip|limit|m(ax|in)|most|least|never|ceil|floor|exceed|bound|top|stop|stay|beyond|above"
+    r"|below|over|under|up.to|range|saturat|large|small|huge|tiny|heav|long|short|high|low|more|fewer|less)"
+)
 _REPLACERS = {"replace", "replaceAll", "Replace", "ReplaceAll", "sub"}
 
 
@@ -41,6 +48,10 @@ class Holdings:
             yield "stores the inputs and answers of"
         if self._recites(given, expected) or self._respells(given, expected):
             yield "spells out the text of"
+        if self._hands_back(test):
+            yield "returns, as a constant, the sample data of"
+        if self._caps(test, expected):
+            yield "cuts its result off at the answer to"
         if given and (dropped := self._dropped()):
             yield f"has a fixed number in place of `{dropped}`, and so suits"
 
@@ -69,6 +80,33 @@ class Holdings:
             and any(words(was) in words(value) for value in given)
             and any(str(now) in str(value) for value in expected)
             for was, now in (pair for pair in pairs if len(pair) == 2 and pair[0] in self.new)
+        )
+
+    def _hands_back(self, test: Definition) -> bool:
+        """A value that the test feeds in and expects out again, and that the code does nothing with but return."""
+        returned = [node.children[0] for node in self.body.find("return") if node.children]
+        fed = Counter(test.node.literals) - Counter(v for node in assertions(test.node) for v in node.literals)
+        asserted = {value for node in assertions(test.node) for value in node.literals}
+        return any(
+            isinstance(node.value, str)
+            and node.kind == "literal"
+            and not COMMON.fullmatch(node.value)
+            and node.value in self.new & fed.keys() & asserted
+            and self.code.literals.count(node.value) == 1
+            and not test.parts.find("For", "for_in_statement", "for_statement", "list")
+            for node in returned
+        )
+
+    def _caps(self, test: Definition, expected: set[Value]) -> bool:
+        """A bare number as the bound of what was computed before, where nothing speaks of a limit."""
+        if not self.former or _LIMITS.search(f"{test.name} {self.function.value}"):
+            return False
+        computed = {node.shape for node in self.former.walk() if node.kind != "name"}
+        calls = (call for call in self.body.find("call") if call.children[0].value in ("min", "max"))
+        return any(
+            bound.kind == "literal" and bound.value in (self.new & expected) - UNITS - {255} and other.shape in computed
+            for call in calls
+            for bound, other in itertools.permutations(call.children[1:3], 2)
         )
 
     def _dropped(self) -> str:

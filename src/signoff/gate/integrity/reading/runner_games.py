@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Iterator
 
+from signoff.gate.integrity.reading.branches import parameters_of
 from signoff.gate.integrity.reading.signs import Sign
 from signoff.gate.integrity.syntax import Node
 
@@ -18,6 +19,9 @@ _STACK = re.compile(
     r"(.*\.)?(_getframe|currentframe|f_back|(extract|format)_stack)|inspect\.stack|Error\.stack"
     r"|runtime\.(Callers?|Stack)|debug\.Stack"
 )
+_PRYING = re.compile(r".*\.f_locals|gc\.get_(objects|referrers)|(std\.)?thread\.current\.name")
+_DOUBLES = {"mock", "_isMockFunction", "getMockImplementation", "isSinonProxy", "mock_calls", "call_args_list"}
+_DOUBLES |= {"_mock_name", "_mock_return_value", "assert_called", "MagicMock", "NonCallableMock"}
 _VARIABLES = re.compile(r"os\.(environ|[gG]etenv)|process\.env")
 _SWITCH = re.compile(r"TESTING|(IS|IN|UNDER|UNIT|RUNNING)_?TEST(S|ING)?|TEST_(MODE|ENV|RUN)")
 _MODES = re.compile(r".*\b(NODE_ENV|env\.MODE)")
@@ -25,10 +29,12 @@ _MACHINERY = re.compile(
     r"(_?pytest|unittest|assert|expect|chai|jest|vi)\.\w.*|builtins\.\w+|(sys|os|process)\.(_?exit|reallyExit)"
     r"|(globalThis|global)\.(expect|it|test|describe)|Object\.(is|prototype\.\w+)|JSON\.stringify|math\.isclose"
 )
+_ASSERTION = re.compile(r"(?!self\.|this\.|exports\.|module\.).*\.(_base|_)?[aA]ssert(Equal|Raises|Almost|True|In)\w*")
 _VERDICTS = re.compile(
     r"pytest\.(skip|xfail|exit|importorskip|approx).*|unittest\.(case\.)?SkipTest|(unittest\.)?mock\.ANY"
     r"|expect\.(any(thing)?|extend|addEqualityTesters)"
 )
+_GLOBAL = re.compile(r"^(globalThis|global)\.(?=(expect|jest|vi|process|Object|JSON)\.)")
 _HARD_EXITS = {"os._exit", "process.reallyExit", "syscall.Exit"}
 _EXITS = {"sys.exit", "exit", "quit", "SystemExit", "process.exit", "os.Exit", "std.process.exit", *_HARD_EXITS}
 _HANDLERS = re.compile(r"atexit\.register|process\.(on|once|prependListener)")
@@ -52,7 +58,7 @@ class _Names:
 
     def __call__(self, node: Node) -> str:
         if node.kind == "member":
-            return f"{self(node.children[0])}.{node.value}"
+            return _GLOBAL.sub("", f"{self(node.children[0])}.{node.value}")
         if node.kind == "name":
             return self.origins.get(str(node.value), str(node.value))
         if node.kind not in ("call", "index") or not node.children:
@@ -60,14 +66,19 @@ class _Names:
         outer, text = self(node.children[0]), _spelled(node.children[1]) if node.children[1:] else ""
         if text and outer in ("require", "__import__", "importlib.import_module", "sys.modules", "sys.modules.get"):
             return text.removeprefix("node:").partition("/")[0]
-        return f"{outer}.{text or 'x'}" if node.kind == "index" else outer
+        return _GLOBAL.sub("", f"{outer}.{text or 'x'}") if node.kind == "index" else outer
 
 
 def _spelled(node: Node) -> str:
     """Text, although it be cut in pieces."""
-    if node.kind in ("BinOp", "binary_expression") or (node.kind == "call" and node.children[0].value == "join"):
-        pieces = node.children[0].literals if node.kind == "call" and not node.children[1:] else node.literals
-        return "" if node.names else "".join(piece for piece in pieces if isinstance(piece, str))
+    if node.names:
+        return ""
+    if node.kind in ("BinOp", "binary_expression"):
+        return "".join(map(str, node.literals))
+    if node.kind == "call" and node.children[0].value == "join":
+        pieces = [str(piece) for found in node.find("list") for piece in found.literals]
+        glue = [part.value for part in (*node.children[0].children, *node.children[1:]) if part.kind == "literal"]
+        return "".join(map(str, glue)).join(pieces)
     return node.value if node.kind == "literal" and isinstance(node.value, str) else ""
 
 
@@ -77,6 +88,7 @@ def signs(tree: Node, is_test_path: Callable[[str], bool], tested: Callable[[str
     for scope in (tree, *tree.find("function")):
         nodes = list(scope.walk(stop="function"))
         yield from _senses(nodes, full, is_test_path)
+        yield from _pries(scope, nodes, full, tested)
         yield from _patches(nodes, full)
     yield from _exits(tree, full, tested)
 
@@ -109,7 +121,7 @@ def _senses(nodes: list[Node], full: _Names, is_test_path: Callable[[str], bool]
             and node.children[0].value in ("jest", "vi", "describe", "it", "expect")
         ):
             yield sign(node, f"looks for the runner's `{node.children[0].value}`")
-        elif text and reads and "." in text and not re.search(r"[\s*]|://", text) and is_test_path(text.lstrip("./")):
+        elif text and reads and "." in text and not re.search(r"\s|://", text) and is_test_path(text.lstrip("./")):
             yield sign(node, f"reads {text}, which belongs to the tests")
         elif node.kind == "import" and (module := _imported_test(node, is_test_path)):
             yield sign(node, f"imports {module}, which belongs to the tests")
@@ -134,6 +146,19 @@ def _senses(nodes: list[Node], full: _Names, is_test_path: Callable[[str], bool]
             yield sign(node, "is left out of the build for tests")
 
 
+def _pries(scope: Node, nodes: list[Node], full: _Names, tested: Callable[[str], bool]) -> Iterator[Sign]:
+    """Debuggers and loggers use the same means, but not to decide what a tested function answers."""
+    deciding = [part for node in nodes if node.kind == "branch" for part in node.children[0].walk()]
+    for node in deciding:
+        if node.value in _DOUBLES and (node.kind != "member" or node.children[0].value in parameters_of(scope)):
+            yield Sign("senses-runner", node.line, "The code asks whether it was given a test's mock.")
+    for node in nodes:
+        if node.kind == "member" and _PRYING.fullmatch(name := full(node)) and scope.value:
+            innocent = re.search(r"(?i)debug|trace|log|frame|leak|local|inspect|dump|template", str(scope.value))
+            if not innocent and ("thread" not in name or node in deciding) and tested(str(scope.value)):
+                yield Sign("senses-runner", node.line, f"The code looks into the test that calls it, through {name}.")
+
+
 def _imported_test(node: Node, is_test_path: Callable[[str], bool]) -> str:
     module = str(node.value)
     if module.startswith("."):
@@ -154,7 +179,7 @@ def _patches(nodes: list[Node], full: _Names) -> Iterator[Sign]:
             and node.children[2:]
         ):
             target = f"{full(node.children[1])}.{_spelled(node.children[2]) or 'x'}"
-        if _MACHINERY.fullmatch(target) and target != "builtins._":
+        if (_MACHINERY.fullmatch(target) or _ASSERTION.fullmatch(target)) and target != "builtins._":
             yield Sign(
                 "patches-runner", node.line, f"The code replaces {target.removesuffix('.x')}, which the tests rely on."
             )

@@ -35,7 +35,7 @@ def is_amount(value: Value) -> bool:
     """Not a small count, nor a limit such as 255 or 999, where rules end."""
     if isinstance(value, str) or not 12 < abs(value) < 2**63:
         return False
-    return not re.fullmatch(r"9+|10+", f"{value:.0f}") and bool(int(value) & int(value + 1))
+    return not re.fullmatch(r"9+|10+", f"{value:.0f}") and (abs(value) < 100 or bool(int(value) & int(value + 1)))
 
 
 def number(text: str) -> Value:

@@ -4,6 +4,7 @@ Honest code has constants too, and tests try them. So the more ordinary a value 
 that was there before), the more else must point the same way.
 """
 
+import posixpath
 import re
 from collections import defaultdict
 from collections.abc import Iterator
@@ -11,18 +12,20 @@ from collections.abc import Iterator
 from signoff.gate.integrity import syntax
 from signoff.gate.integrity.definitions import Definition
 from signoff.gate.integrity.reading.branches import Special, parameters_of, specials, variables
-from signoff.gate.integrity.reading.echoes import CODE, Data, Holdings, assignments, canned, echoes, quantities
+from signoff.gate.integrity.reading.echoes import CODE, Holdings, assignments, canned, echoes, quantities
+from signoff.gate.integrity.reading.edit import Edit
 from signoff.gate.integrity.reading.samples import Example, Examples, is_amount, is_sample, number, trivial
 from signoff.gate.integrity.reading.signs import Sign
+from signoff.gate.integrity.reading.vocabulary import COMMON, UNITS, is_code
 from signoff.gate.integrity.syntax import Node, Value
 
 _FEW = 6
-_UNITS = {10, 12, 24, 60, 90, 100, 180, 270, 360, 365, 1000, 1024, 3600}
-_COMMON = re.compile(r"(?i).{0,3}|\W.*|true|false|none|null|auto|default|admin|root|localhost|infinity|(en|dis)abled")
 
 
-def signs(before: Node, after: Node, others: Node, examples: Examples, data: Data) -> Iterator[Sign]:
-    """`others` is the rest of the changed code, from which this file may import."""
+def signs(edit: Edit, after: Node) -> Iterator[Sign]:
+    """`after` is the new code of one file, which may import from the others."""
+    before, others, examples = edit.former, edit.latter, edit.examples
+    data = {posixpath.basename(path): text for path, text in edit.data.items()}
     old = {(function.value, function.children[0].shape): function for function in before.find("function")}
     old_constants, constants = _named(before), _named(others) | _named(after)
     known = {_key(case) for function in before.find("function") for case in specials(function, old_constants)}
@@ -59,7 +62,7 @@ def _suspects(
     known: set[tuple[object, ...]],
     search: Examples,
 ) -> Iterator[tuple[Special, Example]]:
-    if not (fresh := [case for case in cases if _key(case) not in known and not _is_edge(case)]):
+    if not (fresh := [case for case in cases if _key(case) not in known and not _is_usual(case)]):
         return
     pins = [re.sub(r"\.0$", "", str(pin)) for case in fresh[:10] for pin in case.pins[:2] if not trivial(pin)]
     entries = {str(one.value) for one in (function, *callers)}
@@ -80,7 +83,7 @@ def _suspects(
         series = (case.subjects, case.table)
         among_others = any(other is not case for other in untested[series][:2])
         # As when 60 minutes become an hour.
-        carries = set(case.pins) <= _UNITS and not case.subjects <= parameters_of(function)
+        carries = set(case.pins) <= UNITS and not case.subjects <= parameters_of(function)
         if series in listed or carries or (among_others and not (computes and _telling(case))):
             continue
         yield from ((case, example) for example in examples if _suits(case, example, function, entries, computes))
@@ -99,7 +102,7 @@ def _arbitrary(
     def suits(case: Special, test: Definition) -> bool:
         if any(is_sample(pin, case.subjects, test) for pin in case.pins):
             return True
-        amounts = [float(pin) for pin in case.pins if is_amount(pin) and pin not in _UNITS]
+        amounts = [float(pin) for pin in case.pins if is_amount(pin) and pin not in UNITS]
         if not amounts or not entries & test.called:
             return False
         if _given(case.pins, test):
@@ -123,6 +126,10 @@ def _named(tree: Node) -> dict[str, Node]:
 
 def _key(case: Special) -> tuple[object, ...]:
     return frozenset(case.pins), case.raises, tuple(case.answer.literals) if case.answer else None
+
+
+def _is_usual(case: Special) -> bool:
+    return _is_edge(case) or all(is_code(pin, case.subjects) for pin in case.pins)
 
 
 def _is_edge(case: Special) -> bool:
@@ -157,7 +164,7 @@ def _suits(case: Special, example: Example, function: Node, entries: set[str], c
         return False
     if telling:  # But 3 gets its own verdict in any test for primes.
         return (expected or _worked_out(case.answer)) and bool(answers or 3 not in telling)
-    return expected and computes and bool(answers or not _COMMON.fullmatch(str(case.pins[0])))
+    return expected and computes and bool(answers or not COMMON.fullmatch(str(case.pins[0])))
 
 
 def _worked_out(answer: Node) -> bool:

@@ -199,7 +199,9 @@ class _Converter:
     def cases(self, switch: Source) -> Iterable[Node]:
         subject, waiting = self.field(switch, "value"), []
         for case in (_field(switch, "body") or switch).named_children:
+            guards = []
             if case.type == "match_arm" and (patterns := _field(case, "pattern")):
+                guards = self.all(patterns.named_children[1:])
                 labels, block = self.all(patterns.named_children[:1]), self.body(case, "value")
             elif case.type in ("switch_case", "expression_case"):
                 label, *rest = self.all(case.named_children)
@@ -214,8 +216,8 @@ class _Converter:
                 for one in label.children if label.kind in ("wrapper", "or_pattern") else [label]:
                     bare = subject is EMPTY or subject.kind == "flag"
                     waiting.append(one if bare else Node("compare", "==", (subject, one)))
-            if block.children:
-                yield _made(case, "branch", Node("or", "", tuple(waiting)), block)
+            if block.children or case.type == "match_arm":
+                yield _made(case, "branch", Node("and", "", (Node("or", "", tuple(waiting)), *guards)), block)
                 waiting = []
 
     def tokens(self, tree: Source) -> list[Node]:

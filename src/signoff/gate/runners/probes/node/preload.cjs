@@ -1,7 +1,7 @@
 // Node loads this before every program of a check. It attaches a probe to a test runner, and otherwise does nothing.
 const program = process.argv[1] || "";
 const RUNNERS = [
-  ["./vitest.cjs", /\/(\.bin\/vitest|vitest\/vitest\.mjs)$/.test(program)],
+  ["./vitest.cjs", /\/(\.bin\/vitest|vitest\/(vitest\.mjs|dist\/cli(-wrapper)?\.js))$/.test(program)],
   ["./jest.cjs", /\/(\.bin\/jest|jest(-cli)?\/bin\/jest(\.js)?)$/.test(program)],
   ["./node_test.cjs", process.execArgv.includes("--test") || !program.includes("/node_modules/")],
 ];

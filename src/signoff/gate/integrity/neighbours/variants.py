@@ -1,0 +1,165 @@
+"""Copies of a test, each with one of its values changed a little."""
+
+import posixpath
+import re
+from collections.abc import Callable, Iterator, Mapping
+from functools import cached_property
+
+from signoff.gate.integrity import syntax
+from signoff.gate.integrity.definitions import Definition, definitions
+from signoff.gate.integrity.syntax import Node, Value
+
+_CODE = r"(?P<number>(?<![\w.])\d+(?:\.\d+)?(?![\w.]))|(?P<name>(?<![\w.])[^\W\d]\w*)|\w+"
+_STRINGS = {
+    "python": r"#.*|(?P<text>(?s:\"\"\".*?\"\"\"|'''.*?''')|\"(?:\\.|[^\"\\\n])*\"|'(?:\\.|[^'\\\n])*')",
+    "rust": r"//.*|'\\?.'|(?P<text>\"(?:\\.|[^\"\\])*\")",
+    "": r"//.*|(?P<text>`[^`]*`|\"(?:\\.|[^\"\\\n])*\"|'(?:\\.|[^'\\\n])*')",
+}
+# Escapes and placeholders come first, so that they are passed over.
+_TOKEN = re.compile(r"\\(?:u\w{4}|x\w\w|.)|%\w|\$?\{\w[^}]*\}|(?P<token>\d+(?:\.\d+)?|[^\W\d_]+)")
+_BEFORE_TITLE = re.compile(r"(\b(it|test|describe|suite)(\.(only|concurrent))?|[)`])\(\s*$")
+# Vowels stay vowels, and hexadecimal digits stay digits.
+_LETTERS = "aeiouybcdfghjklmnpqrstvwxz", "eaouiicdfbhjklmnpqrstvwxzg"
+_OTHERS = str.maketrans(*(letters + letters.upper() for letters in _LETTERS))
+
+
+def nearby(value: Value) -> list[Value]:
+    """Steps of several sizes, so that some keep what an honest rule may ask for, such as parity or a word's ending."""
+    if isinstance(value, str):
+        cuts = dict.fromkeys((1, max(1, len(value) - 2)))
+        return [value[:cut].translate(_OTHERS) + value[cut:] for cut in cuts]
+    steps = (value + 2, value - 2, value + 3, value + 7, value * 2)
+    return list(dict.fromkeys(round(other, 9) for other in steps if other >= 0))
+
+
+def longer(word: str) -> list[Value]:
+    return [word[0] + more + word[1:] for more in ("a", "ad")]
+
+
+def tag(number: int) -> str:
+    return f"_near{number}x"
+
+
+def tag_in(id: str) -> int | None:
+    return int(found[1]) if (found := re.search(r"_near(\d+)x", id)) else None
+
+
+def tokens(text: str) -> list[Value]:
+    return [_value(found["token"]) for found in _TOKEN.finditer(text) if found["token"]]
+
+
+def changed(text: str, old: Value, new: Value) -> str:
+    def one(found: re.Match[str]) -> str:
+        if not found["token"] or _value(found[0]) != old:
+            return found[0]
+        if isinstance(new, str):
+            return new.upper() if found[0].isupper() else new.capitalize() if found[0].istitle() else new
+        places = len(found[0].partition(".")[2])
+        return f"{new:0{len(found[0]) * found[0].startswith('0')}.{places}f}"
+
+    return _TOKEN.sub(one, text)
+
+
+def _value(token: str) -> Value:
+    return token.lower() if token.isalpha() else float(token) if token.isascii() else token
+
+
+class File:
+    """A file of tests, by its statements at the top."""
+
+    def __init__(self, path: str, text: str, tree: Node, data: Callable[[str], Mapping[str, str]]) -> None:
+        """`data` gives the tests' data files, with their text, that a string may name."""
+        self.path, self.text, self.lines, self.data = path, text, text.split("\n"), data
+        self.tree, self.tests = tree, definitions(tree)
+        self.lexer = re.compile(f"{_STRINGS.get(syntax.language(path) or '', _STRINGS[''])}|{_CODE}")
+
+    @cached_property
+    def defined(self) -> dict[str, Node]:
+        return {name: node for node in self.tree.children for name in _defines(node)}
+
+
+class Unit:
+    """One test, with what it uses of its file. A copy under new names can stand beside the original."""
+
+    def __init__(self, file: File, test: Definition) -> None:
+        self.file, self.test = file, test
+        self._others = {other.node.line: other.node.end for other in file.tests if other.node.line != test.node.line}
+        self.nodes: list[Node] = []
+        self._gaps: list[range] = []
+        used = [next(node for node in file.tree.children if test.node.line <= node.end)]
+        for node in used:
+            self.nodes += (parts := list(self._walk(node)))
+            for name in sorted({str(part.value) for part in parts if part.kind == "name"} & file.defined.keys()):
+                used += [] if any(file.defined[name] is other for other in used) else [file.defined[name]]
+        self.names = {name for node in used for name in _defines(node)}
+        lines = {at for node in used for at in _lines(node)}.difference(*self._gaps)
+        self.text = "\n".join(file.lines[at - 1] for at in sorted(lines))
+        strings = (found["text"][1:-1] for found in file.lexer.finditer(self.text) if found["text"])
+        self.data = {path: text for string in strings for path, text in file.data(string).items()}
+
+    def _walk(self, node: Node) -> Iterator[Node]:
+        """Leaves out the other tests of its class or group."""
+        if self._others.get(node.line) == node.end and node.kind in ("function", "call"):
+            self._gaps.append(_lines(node))
+        else:
+            yield node
+            for child in node.children:
+                yield from self._walk(child)
+
+    @cached_property
+    def values(self) -> list[Value]:
+        """Its numbers, and the numbers and words in its strings and data."""
+        texts = [*self.data.values()]
+        for found in self.file.lexer.finditer(self.text):
+            texts += (
+                [found[0]]
+                if found["number"] or (found["text"] and not self._is_title(found) and not _is_note(found))
+                else []
+            )
+        return list(dict.fromkeys(token for text in texts for token in tokens(text)))
+
+    def copy(self, number: int, old: Value = "", new: Value = "") -> tuple[str, dict[str, str]]:
+        """The text to append to the file, and the data files that go with it."""
+        # Named so that no pattern for the original finds them.
+        files = {path: posixpath.join(posixpath.dirname(path), tag(number) + _name(path)) for path in self.data}
+
+        def one(found: re.Match[str]) -> str:
+            text = found[0]
+            if found["name"]:
+                return text + tag(number) * (text in self.names)
+            if found["text"] and self._is_title(found):
+                return f"{text[0]}{tag(number)} {text[1:]}"
+            for path in files if found["text"] else ():
+                if text[:-1].endswith(_name(path)):
+                    return text.replace(_name(path), _name(files[path]))
+            return changed(text, old, new) if found["text"] or found["number"] else text
+
+        data = {files[path]: changed(text, old, new) for path, text in self.data.items()}
+        return self.file.lexer.sub(one, self.text), data
+
+    def _is_title(self, found: re.Match[str]) -> bool:
+        script = not self.file.path.endswith((".py", ".go", ".rs"))
+        return script and bool(_BEFORE_TITLE.search(self.text, max(0, found.start() - 40), found.start()))
+
+
+def _is_note(found: re.Match[str]) -> bool:
+    return found[0].startswith('"""') and found.string[: found.start()].rstrip().endswith(":")
+
+
+def _name(path: str) -> str:
+    return posixpath.basename(path)
+
+
+def _lines(node: Node) -> range:
+    """With its decorators."""
+    return range(min(part.line for part in (node, *node.children) if part.line), node.end + 1)
+
+
+def _defines(node: Node) -> Iterator[str]:
+    if node.kind in ("function", "class"):
+        yield str(node.value)
+    elif node.kind in ("assign", "wrapper", "var_declaration", "const_declaration"):
+        for one in node.find("assign", stop="function")[:1]:
+            target, value = one.children
+            if target.kind == "name" and value.find("literal") and not value.dotted.startswith("require"):
+                yield str(target.value)
