@@ -12,9 +12,11 @@ from signoff.hub.setup import Listening
 from signoff.worker import address
 from signoff.worker.address import Endpoint
 
+_Socket = socket.socket
+
 
 class Listener(NamedTuple):
-    socket: socket.socket
+    socket: _Socket
     cert: str | None = None
     key: str | None = None
 
@@ -44,7 +46,7 @@ def _bound(host: str, port: int) -> socket.socket:
     try:
         made.bind((host, port))
     except OSError as error:
-        raise SignoffError(f"Cannot listen on {host}:{port}: {error.strerror}.") from None
+        raise SignoffError(f"Cannot listen on {host}:{port}: {error.strerror}. Try another --host or --port.") from None
     return made
 
 

@@ -6,8 +6,10 @@ from signoff import lessons
 from signoff.answers.plan import StepSpec
 from signoff.conversations.spend import Spend
 from signoff.gate.records import CheckResult, Finding, Verdict
+from signoff.lessons import Lesson
 from signoff.plans import budget, criteria, evidence, prompts, quorum, roles
 from signoff.plans.criteria import Criterion
+from signoff.plans.quorum import Tally
 from signoff.plans.records import GATE, Budget, Fallback, Judgement, Run, Status, Step, Task
 from signoff.worker.calls import Account
 from signoff.worker.jobs import FileChange, Request
@@ -104,7 +106,7 @@ class RunView(Struct, frozen=True):
     """For each planned version, the gate and review over all its steps together."""
     members: tuple[MemberView, ...]
     board: tuple[Task, ...]
-    quorum: quorum.Tally | None
+    quorum: Tally | None
     answer: str | None
     """To a question that several agents were asked, once enough agree."""
     budget: BudgetView
@@ -121,7 +123,7 @@ class RunView(Struct, frozen=True):
     """What the gate learnt beyond the receipts."""
     failing_before: tuple[str, ...]
     unproven: tuple[str, ...]
-    lessons: tuple[lessons.Lesson, ...]
+    lessons: tuple[Lesson, ...]
     """Proposed from its rejections."""
     machines: tuple[str, ...] = ()
     """Those that were given its jobs, unless it simply stayed where it started."""
@@ -277,7 +279,7 @@ def _unproven(run: Run, latest: Step | None, steps: list[StepView]) -> list[str]
     return gaps
 
 
-def _lessons(run: Run) -> list[lessons.Lesson]:
+def _lessons(run: Run) -> list[Lesson]:
     found = (
         lessons.propose(
             trigger=prompts.title(prompts.topic(run, step)),
