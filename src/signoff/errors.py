@@ -10,5 +10,8 @@ class SignoffError(Exception):
 def installing(extra: str) -> str:
     """The command for an extra. A bare `pip` may be another environment's, and would fetch Signoff anew."""
     import shlex
+    from importlib.util import find_spec
 
-    return shlex.join([sys.executable, "-m", "pip", "install", f"signoff[{extra}]"])
+    # An environment that uv made has no pip.
+    with_pip, with_uv = [sys.executable, "-m", "pip", "install"], ["uv", "pip", "install", "--python", sys.executable]
+    return shlex.join([*(with_pip if find_spec("pip") else with_uv), f"signoff[{extra}]"])

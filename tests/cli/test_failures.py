@@ -8,7 +8,7 @@ import sys
 
 import pytest
 from support.machine import SIGNOFF, Outcome, eventually
-from support.repos import QUICK_PROJECT
+from support.repos import FIX, QUICK_PROJECT
 
 
 def refused(outcome, *words, code=2):
@@ -50,6 +50,26 @@ def test_broken_set_ups(machine):
     refused(machine.json("gate", cwd=repo, env={"SIGNOFF_HOME": str(repo.root / "state")}), "SIGNOFF_HOME")
     for command in ("verify", "run x"):
         refused(shell(machine, f"mkdir gone; cd gone; rmdir ../gone; signoff {command} --json"), "no longer exists")
+
+
+@pytest.mark.parametrize(
+    ("text", "known"),
+    [
+        ("agnet = 'x'", "agent, agents"),
+        ("[run]\nattempt = 1", "attempts"),
+        ("[agents.a]\nprice.in = 1", "input, output"),
+    ],
+)
+def test_unknown_key_gets_the_keys_of_its_table(machine, text, known):
+    (machine.state / "config.toml").write_text(text)
+    refused(machine.json("doctor"), "config.toml", f"The keys there are: {known}")
+
+
+def test_run_that_is_not_in_the_state_for_a_command(machine):
+    machine.agent([FIX])
+    run = machine.json("run", "Fix it", cwd=machine.repo(QUICK_PROJECT))["id"]
+    for command in ("approve", "stop", "paste"):
+        refused(machine.json(command, run), f"signoff status {run}")
 
 
 def test_fault_of_our_own_is_logged_and_does_not_send_an_agent_back_to_work(machine):
@@ -101,8 +121,8 @@ def test_closed_full_and_narrow_streams(machine):
 
 
 def test_native_windows_is_pointed_to_wsl_before_any_posix_import(machine):
-    # Click is loaded first, since it would believe the pretence.
-    windows = "import click, sys; sys.platform = 'win32'; sys.modules.update(fcntl=None, pwd=None, termios=None)"
+    # These are loaded first, since they would believe the pretence.
+    windows = "import click, shutil, sys; sys.platform = 'win32'; sys.modules.update(fcntl=None, termios=None)"
     assert "verify" in altered(machine, windows, "--help").out
     assert altered(machine, windows, "--version").code == 0
     for command in ("verify", "demo"):

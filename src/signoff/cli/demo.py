@@ -20,4 +20,7 @@ def demo(no_sandbox: bool, as_json: bool) -> int:
     output.line("The agent and its reviewer are scripted; no model is called. All else is real.", err=True, bold=True)
     output.line(f"The project is in {project}", err=True)
     started = run.start(project, bundled.GOAL, catalog.DEMO.name, no_sandbox, reviewers=(catalog.DEMO.name,))
-    return summary.show(progress.follow(started.id), as_json)
+    status = summary.show(progress.follow(started.id), as_json)
+    if status == 0:
+        output.line('\nNow in your own repository: `signoff doctor`, then `signoff run "your goal"`.', err=True)
+    return status

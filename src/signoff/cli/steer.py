@@ -13,7 +13,9 @@ from signoff.errors import SignoffError
 from signoff.hub import client, starting
 from signoff.plans import inputs
 from signoff.plans.records import Budget
+from signoff.plans.view import RunView
 
+_LOOK = "`signoff status {}` shows its state, and what you can do."
 detach_option = click.option("--detach", is_flag=True, help="Return at once, instead of following the run.")
 step_option = click.option(
     "--step", "steps", multiple=True, metavar="ID", shell_complete=completing.steps, help="Only this step. Repeatable."
@@ -101,7 +103,7 @@ def paste(name: str, step: str | None, answer: BinaryIO | None, skip: bool, deta
         return _send(name, inputs.Paste(text, step), detach, as_json)
     run = client.show(name)
     if not (waiting := next((s for s in (*run.steps, *run.final) if s.paste and step in (None, s.id)), None)):
-        raise SignoffError(f"No such step of run {run.id} waits for a pasted review.")
+        raise SignoffError(f"No such step of run {run.id} waits for a pasted review. {_LOOK.format(run.id)}")
     output.json({"step": waiting.id, "prompt": waiting.paste}) if as_json else output.line(str(waiting.paste))
     output.line(f"Hand in the answer with: signoff paste {run.id} --answer FILE", err=True, dim=True)
     return 0
@@ -157,12 +159,22 @@ def stop(name: str, as_json: bool) -> int:
     signoff stop    # this repository's latest run
     signoff stop 3f2a
     """
-    summary.show(progress.follow(client.command(name, inputs.Stop()).id, tail=0), as_json)
+    summary.show(progress.follow(_command(name, inputs.Stop()).id, tail=0), as_json)
     return 0
 
 
+def _command(name: str, command: inputs.Command) -> RunView:
+    try:
+        return client.command(name, command)
+    except SignoffError as error:
+        # The hub's refusals serve the web app too, so most name no command.
+        if f"run {name.lower()}" in str(error).lower() and "signoff " not in str(error):
+            raise SignoffError(f"{error} {_LOOK.format(name)}") from None
+        raise
+
+
 def _send(name: str, command: inputs.Command, detach: bool, as_json: bool) -> int:
-    run = client.command(name, command)
+    run = _command(name, command)
     if detach:
         return summary.acknowledge(run, as_json, f"Follow it with: signoff watch {run.id}")
     return summary.show(progress.follow(run.id, tail=0), as_json)

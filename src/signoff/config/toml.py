@@ -1,6 +1,8 @@
 """Reading a settings file into a record."""
 
-from typing import TypeVar
+import re
+from types import NoneType
+from typing import Any, TypeVar, get_args, get_type_hints
 
 import msgspec
 
@@ -17,4 +19,14 @@ def parse(content: bytes, kind: type[T], file: str) -> T:
     try:
         return msgspec.toml.decode(content.decode("utf-8-sig"), type=kind)
     except (msgspec.DecodeError, UnicodeDecodeError) as error:
-        raise SignoffError(f"{file}: {error}") from None
+        raise SignoffError(f"{file}: {error}{_known_keys(kind, str(error))}") from None
+
+
+def _known_keys(kind: object, complaint: str) -> str:
+    if not (unknown := re.fullmatch(r"Object contains unknown field `.*?`(?: - at `\$(.*)`)?", complaint)):
+        return ""
+    table: Any = kind
+    for key in re.findall(r"\w+|\[", unknown[1] or ""):
+        table = get_args(table)[-1] if key == "[" else get_type_hints(table)[key]
+        table = get_args(table)[0] if NoneType in get_args(table) else table
+    return f". The keys there are: {', '.join(table.__struct_encode_fields__)}."
