@@ -28,4 +28,5 @@ def ui(port: int | None, launch: bool | None, as_json: bool) -> None:
         file = home() / "ui.html"
         file.touch(0o600)
         file.write_text(f'<!doctype html><meta http-equiv="refresh" content="0;url={html.escape(url)}">')
+        output.line("If no page opens, as with a Snap browser or over SSH, open that address.", err=True, dim=True)
         webbrowser.open(file.as_uri())
