@@ -187,3 +187,11 @@ def test_only_the_same_answer_is_agreement(reports, quorum, agreed):
     for account in reports:
         play.finish(jobs.Turn, jobs.Turned("finished", "start", account.text, account))
     assert (play.run.state == "done", play.view().answer is not None) == (agreed, agreed)
+
+
+def test_full_mailbox_refuses_more_and_keeps_what_it_has():
+    play = Play(team=True)
+    play.call(calls.Spawn("a", "Look"))
+    replies = [play.call(calls.Send("a", "More"), party="lead") for _ in range(101)]
+    assert (replies[-2], "100 unread messages" in replies[-1]) == ("Sent.", True)
+    assert len(play.run.members[0].mail) == 100

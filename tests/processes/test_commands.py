@@ -11,7 +11,7 @@ from support.bench import bench  # noqa: F401
 from support.machine import eventually
 from support.shell import sh
 
-from signoff import processes
+from signoff import limits, processes
 
 DETACH = "setsid sh -c 'touch up; exec sleep 600' & while [ ! -e up ]; do sleep 0.01; done"
 
@@ -72,7 +72,7 @@ def test_children_die_with_their_owner(tmp_path):
 
 
 def test_flood_keeps_its_start_and_its_end(tmp_path, monkeypatch):
-    monkeypatch.setattr(processes, "LOG_START", 1000)
+    monkeypatch.setattr(limits, "OUTPUT_START", 1000)
     assert run("echo first; yes | head -c 9000000; echo last", tmp_path).code == 0
     log = (tmp_path / "log").read_bytes()
     assert log.startswith(b"first") and log.endswith(b"last\n") and b"left out" in log and len(log) < 2_000_000

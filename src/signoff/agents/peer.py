@@ -11,6 +11,7 @@ from typing import Any
 from acp import RequestError
 from acp.connection import Connection
 
+from signoff import limits
 from signoff.agents.agent import Json
 from signoff.agents.failures import AgentFailed, classify
 from signoff.processes import Command, Process, recording
@@ -18,6 +19,25 @@ from signoff.sandbox import Sandbox
 
 START_TIMEOUT = 120
 Handler = Callable[[str, Any, bool], Awaitable[Json | None]]
+
+
+class _Bounded(asyncio.StreamReader):
+    """Ends as if the agent had, once that sends too much."""
+
+    line = turn = 0
+    excess = ""
+
+    def feed_data(self, data: bytes) -> None:  # type: ignore[override]
+        self.line = len(data) - at if (at := data.rfind(b"\n") + 1) else self.line + len(data)
+        self.turn += len(data)
+        if self.line > limits.PROTOCOL_LINE:
+            self.excess = f"it sent a line of more than {limits.size(limits.PROTOCOL_LINE)}"
+        elif self.turn > limits.TURN_OUTPUT:
+            self.excess = f"it sent more than {limits.size(limits.TURN_OUTPUT)} in one turn"
+        if self.excess:
+            self.feed_eof()
+        else:
+            super().feed_data(data)
 
 
 class Peer:
@@ -31,7 +51,8 @@ class Peer:
         assert process.popen.stderr
         self._recorder = closing.enter_context(recording(process.popen.stderr, self.mask.over(log), vital=False))
         closing.push_async_callback(asyncio.to_thread, process.end)
-        loop, reader = asyncio.get_running_loop(), asyncio.StreamReader()
+        loop, reader = asyncio.get_running_loop(), _Bounded()
+        self._reader = reader
         reading, _ = await loop.connect_read_pipe(lambda: asyncio.StreamReaderProtocol(reader), process.popen.stdout)
         closing.callback(reading.close)
         writing, flow = await loop.connect_write_pipe(asyncio.streams.FlowControlMixin, process.popen.stdin)
@@ -54,6 +75,7 @@ class Peer:
             raise AgentFailed("crashed", f"it did not answer `{method}` in {START_TIMEOUT} s") from None
 
     async def request(self, method: str, **params: Any) -> Json:
+        self._reader.turn = 0
         try:
             result = await self._connection.send_request(method, params)
         except RequestError as error:
@@ -61,6 +83,8 @@ class Peer:
             raise AgentFailed(classify(error.code, text), text) from None
         except ConnectionError:
             code = await asyncio.to_thread(self._process.end)
+            if self._reader.excess:
+                raise AgentFailed("crashed", self._reader.excess) from None
             await asyncio.to_thread(self._recorder.join, 1)
             with open(self._log, "rb") as log:
                 log.seek(max(0, log.seek(0, os.SEEK_END) - 1500))

@@ -10,7 +10,6 @@ import msgspec
 from msgspec import structs
 from starlette.applications import Starlette
 from starlette.middleware import Middleware
-from starlette.middleware.authentication import AuthenticationMiddleware
 from starlette.requests import Request
 from starlette.responses import Response, StreamingResponse
 from starlette.routing import Route
@@ -18,13 +17,14 @@ from starlette.routing import Route
 from signoff import __version__
 from signoff.errors import SignoffError
 from signoff.hub import bundle_routes, fleet_routes, journal, link, pruning
-from signoff.hub.callers import Tokens, await_worker, caller, hub_of, reply
+from signoff.hub.callers import Door, Tokens, await_worker, body_of, caller, hub_of, reply
 from signoff.hub.core import Hub
 from signoff.plans.inputs import Command, Refused
 from signoff.plans.records import Run, Spec
 from signoff.worker.address import Address
 
 HEARTBEAT = 10
+_Count = Annotated[int, msgspec.Meta(ge=1, le=1 << 62)]
 
 
 class _Body(msgspec.Struct):
@@ -42,8 +42,8 @@ class _CommandBody(_Body):
 
 
 class _OpenBody(_Body):
-    folder: str
-    port: int | None
+    folder: Annotated[str, msgspec.Meta(pattern=r"^(/[^/\0]{0,255})+$")]
+    port: Annotated[int, msgspec.Meta(ge=0, le=65535)] | None
 
 
 class _PruneBody(msgspec.Struct):
@@ -73,7 +73,7 @@ def application(hub: Hub, address: Address) -> Starlette:
             *link.ROUTES,
             *bundle_routes.ROUTES,
         ],
-        middleware=[Middleware(AuthenticationMiddleware, backend=Tokens(hub, address), on_error=turn_away)],
+        middleware=[Middleware(Door, backend=Tokens(hub, address), on_error=turn_away)],
         exception_handlers=dict.fromkeys((Refused, SignoffError, msgspec.DecodeError), refuse),
     )
     app.state.hub, app.state.site = hub, None
@@ -86,12 +86,14 @@ async def _health(request: Request) -> Response:
 
 async def _list(request: Request) -> Response:
     hub = hub_of(request)
-    limit = msgspec.convert(request.query_params.get("limit", 50), Annotated[int, msgspec.Meta(ge=1)], strict=False)
+    limit = msgspec.convert(
+        request.query_params.get("limit", 50), _Count, strict=False
+    )
     return reply({"runs": [hub.view(run) for run in hub.runs.recent(limit)]})
 
 
 async def _start(request: Request) -> Response:
-    hub, body = hub_of(request), msgspec.json.decode(await request.body(), type=_StartBody)
+    hub, body = hub_of(request), await body_of(request, _StartBody)
     await await_worker(request)
     spec = body.spec.but(where=structs.replace(body.spec.where, starter=caller(request).machine))
     return reply(hub.view(await hub.start(body.key, spec, body.env)))
@@ -106,7 +108,7 @@ async def _trace(request: Request) -> Response:
 
 
 async def _command(request: Request) -> Response:
-    hub, body = hub_of(request), msgspec.json.decode(await request.body(), type=_CommandBody)
+    hub, body = hub_of(request), await body_of(request, _CommandBody)
     await await_worker(request)
     return reply(hub.view(await hub.command(body.key, _run(request), body.command, body.env)))
 
@@ -137,12 +139,12 @@ async def _watch(request: Request) -> Response:
 
 
 async def _prune(request: Request) -> Response:
-    body = msgspec.json.decode(await request.body(), type=_PruneBody)
+    body = await body_of(request, _PruneBody)
     return reply(await pruning.prune(hub_of(request), body.days, dry=body.dry))
 
 
 async def _open_app(request: Request) -> Response:
-    hub, body = hub_of(request), msgspec.json.decode(await request.body(), type=_OpenBody)
+    hub, body = hub_of(request), await body_of(request, _OpenBody)
     if caller(request).machine != hub.name:
         raise SignoffError(f"The hub on {hub.name} is in charge. Run `signoff ui` there.")
     # By name, and only now: the app is a layer above, and a hub that nobody browses never loads it.

@@ -12,9 +12,10 @@ from starlette.requests import ClientDisconnect, Request
 from starlette.responses import Response, StreamingResponse
 from starlette.routing import Route
 
+from signoff import limits
 from signoff.config.home import home
 from signoff.errors import SignoffError
-from signoff.hub.callers import caller, hub_of, reply
+from signoff.hub.callers import body_of, caller, hub_of, reply
 from signoff.hub.database import is_shared
 from signoff.hub.depot import Awaited
 from signoff.plans.records import Run
@@ -45,8 +46,8 @@ async def _upload(request: Request) -> Response:
         length = int(request.headers["content-length"])
     except (KeyError, ValueError):
         raise SignoffError("A bundle needs a length and a manifest.") from None
-    if length > messages.BUNDLE_LIMIT:
-        raise SignoffError("That bundle is too large.")
+    if length > limits.BUNDLE:
+        raise SignoffError(f"A bundle may hold {limits.size(limits.BUNDLE)}.")
     # It is written twice, to SQLite's log and to its file. A hub without room would stop for all runs.
     if not is_shared(hub_of(request).engine) and shutil.disk_usage(home()).free < 2 * length:
         raise SignoffError(f"The hub's disk has no room for {length >> 20} MiB of commits. Run `signoff clean` there.")
@@ -68,8 +69,8 @@ async def _upload(request: Request) -> Response:
 
 async def _wish(request: Request) -> Response:
     """Answers with nothing if the bundle is not there yet; the worker then asks again."""
-    hub, run, body = hub_of(request), _run(request), await request.body()
-    wish, home = msgspec.json.decode(body, type=Wish), hub.dispatch.home(run)
+    hub, run, wish = hub_of(request), _run(request), await body_of(request, Wish)
+    body, home = msgspec.json.encode(wish), hub.dispatch.home(run)
     # The checkout's other commits are not the worker's to ask for.
     jobs = (assignment.job for assignment in run.assignments if assignment.id == request.path_params["ticket"])
     wish = Wish(tuple(commit for job in jobs for commit in subjects.commits(job) if commit in wish.commits), wish.has)

@@ -17,7 +17,7 @@ import sqlalchemy as sa
 import uvicorn
 from msgspec import structs
 
-from signoff import __version__, disk, sqlite
+from signoff import __version__, disk, limits, sqlite
 from signoff.config import user
 from signoff.errors import SignoffError
 from signoff.hub import api, app_port, database, listeners, setup, workflows
@@ -25,7 +25,7 @@ from signoff.hub.core import Hub
 from signoff.hub.credentials import Credentials
 from signoff.hub.leadership import Leadership
 from signoff.processes import daemons
-from signoff.worker import address, messages
+from signoff.worker import address
 from signoff.worker.address import Address
 
 FOREGROUND = "--foreground"
@@ -131,7 +131,7 @@ class Life:
                 app,
                 log_level="warning",
                 lifespan="off",
-                ws_max_size=messages.SIZE_LIMIT,
+                ws_max_size=limits.LINK_FRAME,
                 ws_ping_interval=None,
                 ssl_certfile=listener.cert,
                 ssl_keyfile=listener.key,

@@ -12,8 +12,9 @@ from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import IO, Literal, NamedTuple, Protocol
 
+from signoff import limits
+
 Stream = IO[bytes] | int
-LOG_START, LOG_END = 64 << 20, 1 << 20
 _MARK = "SIGNOFF_PROCESS"
 
 
@@ -152,7 +153,7 @@ def recording(pipe: IO[bytes], log: Log, *, vital: bool = True) -> Iterator[thre
 
 
 def _record(pipe: int, log: Log, over: threading.Event) -> None:
-    room, tail, waiting = LOG_START, bytearray(), select.poll()
+    room, tail, waiting = limits.OUTPUT_START, bytearray(), select.poll()
     waiting.register(pipe, select.POLLIN)
     last_reads = 64  # Enough to empty the pipe, should a process that escaped still hold it.
     while last_reads := last_reads - over.is_set():
@@ -165,9 +166,9 @@ def _record(pipe: int, log: Log, over: threading.Event) -> None:
             log.flush()
         else:
             tail += chunk
-            del tail[:-LOG_END]
+            del tail[: -limits.OUTPUT_END]
         room -= len(chunk)
-    log.write((b"\n[output left out]\n" if len(tail) == LOG_END else b"") + tail)
+    log.write((b"\n[output left out]\n" if len(tail) == limits.OUTPUT_END else b"") + tail)
     log.write(b"")
     log.flush()
 

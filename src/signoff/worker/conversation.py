@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 import msgspec
 from msgspec import structs
 
-from signoff import atomic
+from signoff import atomic, limits
 from signoff.agents import catalog
 from signoff.agents.failures import AgentFailed
 from signoff.agents.profile import Profile
@@ -70,10 +70,11 @@ class Conversation:
         self._beside: dict[asyncio.Future[Any], threading.Event] = {}
         self._price: user.Price | None = None
         self._mask = Mask({})
+        self._calls = self._requests = 0
 
     async def prompt(self, briefing: str, text: str, duty: Duty, words: Words | None = None) -> tuple[Ending, str]:
         """One turn: how it ended, and the agent's last message or the reason."""
-        self.duty = duty
+        self.duty, self._calls = duty, 0
         for _ in range(_BREACHES):
             self._halt, self._breach = asyncio.Event(), ""
             try:
@@ -175,6 +176,9 @@ class Conversation:
         """What an agent says ends up in the trace, in notifications and in pull requests, and it knows its own key."""
 
         async def call(arguments: Any) -> str:
+            self._calls += 1
+            if self._calls > limits.TOOL_CALLS:
+                raise ValueError(f"Refused: a turn may make {limits.TOOL_CALLS} such calls. End your turn.")
             return await tool.call(msgspec.convert(msgspec.to_builtins(self._mask(arguments)), type(arguments)))
 
         return tool._replace(call=call)
@@ -203,9 +207,16 @@ class Conversation:
         return bool(rule)
 
     async def _permit(self, call: ToolCall) -> bool:
-        if self.seat.role.writes:
-            return await self.duty.ask(self._mask(call))
-        self._refuse(call, "shape=scout acts only in its copy")
+        if not self.seat.role.writes:
+            self._refuse(call, "shape=scout acts only in its copy")
+        elif self._requests >= limits.OPEN_REQUESTS:
+            self._refuse(call, f"{limits.OPEN_REQUESTS} requests are open already")
+        else:
+            self._requests += 1
+            try:
+                return await self.duty.ask(self._mask(call))
+            finally:
+                self._requests -= 1
         return False
 
     def _refuse(self, call: ToolCall, rule: str) -> None:

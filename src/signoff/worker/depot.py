@@ -12,6 +12,7 @@ from typing import TypeVar
 
 import msgspec
 
+from signoff import limits
 from signoff.errors import SignoffError
 from signoff.worker import messages
 from signoff.worker.address import Endpoint
@@ -53,8 +54,8 @@ class Depot:
         self._call("GET", f"bundles/{bundle}", save)
 
     def upload(self, manifest: Manifest, file: Path | None) -> None:
-        if file and (size := file.stat().st_size) > messages.BUNDLE_LIMIT:
-            raise SignoffError(f"The commits take {size >> 20} MiB, and {messages.BUNDLE_LIMIT >> 20} can travel.")
+        if file and (size := file.stat().st_size) > limits.BUNDLE:
+            raise SignoffError(f"The commits take {size >> 20} MiB, and {limits.BUNDLE >> 20} can travel.")
         self._call("POST", "bundles", lambda answer: None, file or b"", manifest)
 
     def _call(

@@ -8,7 +8,7 @@ import msgspec
 from websockets.asyncio.client import ClientConnection, connect
 from websockets.exceptions import ConnectionClosed, InvalidStatus, WebSocketException
 
-from signoff import __version__
+from signoff import __version__, limits
 from signoff.errors import SignoffError
 from signoff.worker import messages
 from signoff.worker.address import Endpoint
@@ -34,7 +34,7 @@ async def serve(
             f"ws{'s' * hub.secure}://{hub.place}{messages.PATH}",
             ssl=await asyncio.to_thread(hub.context) if hub.secure else None,
             additional_headers={"Authorization": f"Bearer {token}", messages.VERSION_HEADER: __version__},
-            max_size=messages.SIZE_LIMIT,
+            max_size=limits.LINK_FRAME,
             compression=None,
             proxy=None,
             open_timeout=_OPENING,

@@ -10,7 +10,6 @@ from signoff.worker.jobs import Assignment, Request, Result, Site
 from signoff.worker.offers import Offer, Trip, Wish
 
 PATH = "/link"
-SIZE_LIMIT, BUNDLE_LIMIT = 256 << 20, 4 << 30
 VERSION_HEADER, MANIFEST_HEADER = "signoff-version", "signoff-manifest"
 REFUSED = 4000
 """The close code after which a worker does not try again. The reason says why."""

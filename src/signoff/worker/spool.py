@@ -11,11 +11,10 @@ from pathlib import Path
 
 import msgspec
 
-from signoff import sqlite
+from signoff import limits, sqlite
 from signoff.conversations.events import Notice, Text, Thought, ToolCall
 from signoff.worker.messages import Finished, Happened, News
 
-LIMIT = 256 << 20
 _BATCH_BYTES = 1 << 20
 _GAP = Notice("Output is missing here: the hub was out of reach, and the worker's spool was full.", "bad")
 _SCHEMA = """
@@ -30,7 +29,7 @@ _DECODER: msgspec.json.Decoder[News] = msgspec.json.Decoder(News)
 
 
 class Spool:
-    def __init__(self, file: Path, limit: int = LIMIT) -> None:
+    def __init__(self, file: Path, limit: int = limits.SPOOL) -> None:
         self._file, self._limit, self._grown = file, limit, asyncio.Event()
         self.name = uuid.uuid4().hex
         self._db = sqlite3.connect(":memory:")
