@@ -15,11 +15,12 @@ class SmallDisks(Machine):
         if not (shutil.which("unshare") and shutil.which("nsenter")):
             unavailable("small disks need `unshare` and `nsenter`")
         super().__init__(folder)
-        holder = ["unshare", "--user", "--map-root-user", "--mount", "sh", "-c", "echo; read _"]
+        holder = ["unshare", "--user", "--map-root-user", "--mount", "--uts", "sh", "-c", "echo; read _"]
         self._holder = subprocess.Popen(holder, stdin=subprocess.PIPE, stdout=subprocess.PIPE)
         if not self._holder.stdout.readline():
             unavailable("this system does not let us make a mount namespace")
-        self._enter = [shutil.which("nsenter"), f"--target={self._holder.pid}", "-U", "-m", "--preserve-credentials"]
+        self._enter = [shutil.which("nsenter"), f"--target={self._holder.pid}", "-U", "-m", "-u"]
+        self._enter.append("--preserve-credentials")
 
     def seen(self, path: Path) -> Path:
         """The path by which the test reaches what the commands see there."""

@@ -72,6 +72,7 @@ def _is_whole(file: Path) -> bool:
         with contextlib.closing(sqlite3.connect(file)) as db:
             if db.execute("PRAGMA integrity_check(1)").fetchone() != ("ok",):
                 return False
+            database.migrated(database.sqlite(file.parent)).dispose()  # Another release's tables are no damage.
             return all(_is_sound(table, row) for table in tables.metadata.sorted_tables for row in _all(db, table))
     except _UNREADABLE as error:
         if sqlite.cannot_write(error):
