@@ -44,6 +44,10 @@ def locate(agent: Agent, env: Mapping[str, str]) -> Agent | None:
     return structs.replace(agent, command=(os.path.abspath(program), *agent.command[1:])) if program else None
 
 
+def installed(settings: Settings, env: Mapping[str, str]) -> dict[str, Agent]:
+    return {name: agent for name, agent in configured(settings).items() if locate(agent, env)}
+
+
 def sign_in(agent: Agent, env: Mapping[str, str]) -> SignIn:
     env = {**env, **agent.env}
     return agent.signed_in(agent.folders[0].place(env), env) if agent.folders else SignIn("unknown")

@@ -10,7 +10,7 @@ from mcp.server.lowlevel import Server
 from mcp.server.stdio import stdio_server
 
 from signoff import __version__, limits
-from signoff.agents.tools import Tool
+from signoff.agents.tools import Tool, input_schema
 
 
 async def serve(tools: Mapping[str, Tool], reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
@@ -38,8 +38,7 @@ async def serve(tools: Mapping[str, Tool], reader: asyncio.StreamReader, writer:
 
 
 def _listed(tool: Tool) -> types.Tool:
-    nested = msgspec.json.schema_components([tool.arguments])[1]
-    schema = nested.pop(tool.arguments.__name__) | ({"$defs": nested} if nested else {})
+    schema = input_schema(tool.arguments)
     meta = {"anthropic/alwaysLoad": True}  # Or Claude Code shows it only to a model that searches for it.
     return types.Tool(name=tool.name, description=tool.description, input_schema=schema, _meta=meta)
 

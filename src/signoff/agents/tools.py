@@ -52,6 +52,13 @@ class Toolbox:
                 await (await load()).serve(self.tools, reader, writer)
 
 
+def input_schema(arguments: type[msgspec.Struct]) -> dict[str, Any]:
+    """MCP wants an object at the top, where msgspec would put a reference."""
+    nested = msgspec.json.schema_components([arguments])[1]
+    schema: dict[str, Any] = nested.pop(arguments.__name__)
+    return schema | ({"$defs": nested} if nested else {})
+
+
 async def load() -> ModuleType:
     """`mcp` takes half a second to import, which nothing else should wait for."""
     return await asyncio.to_thread(import_module, "signoff.agents.tool_protocol")

@@ -9,6 +9,7 @@ from markdown_it.tree import SyntaxTreeNode
 
 from signoff.answers import fields
 from signoff.answers.plan import PlanError, check_count
+from signoff.text import COLOURS
 
 _DIGITS = "一二三四五六七八九"
 _CHINESE_NUMBER = re.compile(rf"(步骤|任务|阶段|第|^#* *)([{_DIGITS}]|十[{_DIGITS}]?)(?=[步阶和、，,：:）)\s]|$)", re.M)
@@ -44,7 +45,7 @@ def _normalised(text: str) -> str:
         number = 10 * found[2].startswith("十") + _DIGITS.find(found[2][-1]) + 1
         return f"{found[1]}{number}" if is_label else found[0]
 
-    text = re.sub(r"\x1b\[[\d;]*m", "", text.replace("\xa0", " "))
+    text = COLOURS.sub("", text.replace("\xa0", " "))
     return re.sub(r"(?m)^(\d+)(?:[、．）]|\ufe0f?\u20e3)[ \t]*", r"\1. ", _CHINESE_NUMBER.sub(digits, text))
 
 

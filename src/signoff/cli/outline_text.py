@@ -1,6 +1,5 @@
 """Outlines, lists of conversations and search hits as text."""
 
-import re
 import time
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
@@ -9,11 +8,10 @@ from signoff.cli import output
 from signoff.conversations.outline import POLL, Outline
 from signoff.conversations.sources import Listing
 from signoff.conversations.turns import Item, Turn
+from signoff.text import markdown_line
 
 if TYPE_CHECKING:
     from signoff.conversations.search import Hit
-
-_MARKUP = re.compile(r"[\\`*_\[\]<>&#|~$]")
 
 
 def tree(turns: Sequence[Turn], expand: bool) -> str:
@@ -29,12 +27,12 @@ def tree(turns: Sequence[Turn], expand: bool) -> str:
 
 
 def markdown(listing: Listing, turns: Sequence[Turn]) -> str:
-    lines = [f"# {_escaped(listing.title or listing.id)}"]
+    lines = [f"# {markdown_line(listing.title or listing.id)}"]
     for turn in turns:
-        lines += ["", f"## {_escaped(_heading(turn))}", ""]
+        lines += ["", f"## {markdown_line(_heading(turn))}", ""]
         for item in turn.items:
-            lines.append(f"- **{_label(item)}**" + ("" if item.items else f": {_escaped(item.preview)}"))
-            lines += [f"  - **{_label(call)}**: {_escaped(call.preview)}" for call in item.items or ()]
+            lines.append(f"- **{_label(item)}**" + ("" if item.items else f": {markdown_line(item.preview)}"))
+            lines += [f"  - **{_label(call)}**: {markdown_line(call.preview)}" for call in item.items or ()]
     return "\n".join(lines)
 
 
@@ -87,10 +85,6 @@ def _label(item: Item) -> str:
 
 def _row(item: Item) -> str:
     return f"{_label(item)}: {item.preview}, …" if item.count else f"{_label(item)}: {item.preview}  [{item.anchor}]"
-
-
-def _escaped(text: str) -> str:
-    return _MARKUP.sub(r"\\\g<0>", text)
 
 
 def _when(seconds: float | None) -> str:

@@ -6,7 +6,8 @@ from typing import Any
 
 import click
 
-_COLOURS = re.compile(r"\x1b\[[0-9;]*m")
+from signoff.text import COLOURS
+
 _CONTROLS = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 _C1 = re.compile(rb"\xc2[\x80-\x9f]")
 """The controls that JSON need not escape, in UTF-8."""
@@ -25,7 +26,7 @@ json_option = click.option(
 
 def plain(text: str) -> str:
     """`text` without the characters that a terminal would obey."""
-    return _CONTROLS.sub("\ufffd", _COLOURS.sub("", text).replace("\r\n", "\n"))
+    return _CONTROLS.sub("\ufffd", COLOURS.sub("", text).replace("\r\n", "\n"))
 
 
 def line(text: str = "", *, err: bool = False, nl: bool = True, **style: Any) -> None:

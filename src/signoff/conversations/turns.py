@@ -1,6 +1,5 @@
 """Folds events into turns of items. The fold only ever changes the last turn, or adds one."""
 
-import re
 from collections.abc import Callable, Sequence
 from datetime import datetime
 from typing import Any, Literal
@@ -9,9 +8,9 @@ from msgspec import Struct
 
 from signoff.conversations import events
 from signoff.conversations.sources import Stamp
+from signoff.text import COLOURS
 
 PREVIEW = 100
-COLOURS = re.compile(r"\x1b\[[0-9;]*m")
 Kind = Literal["user", "assistant", "tool", "tool-group", "error", "compaction", "notice"]
 
 

@@ -12,6 +12,7 @@ from signoff.copies.copy import Copy
 from signoff.copies.plan import SetupFailed as SetupFailed
 from signoff.copies.private import Private
 from signoff.sandbox import Sandbox
+from signoff.text import last_words
 
 TIMEOUT = 1800
 _ECOSYSTEMS = (python, node)
@@ -56,8 +57,7 @@ def enter(copy: Copy, sandbox: Sandbox) -> Sandbox:
 def _install(copy: Copy, sandbox: Sandbox, folder: str, argv: Sequence[str], cancel: threading.Event | None) -> None:
     with open(copy.folder / "setup.log", "w+b") as log:
         ended = processes.run(sandbox.command(argv, copy.root / folder), sandbox.mask().over(log), TIMEOUT, cancel)
-        log.seek(max(0, log.seek(0, os.SEEK_END) - 3000))
-        output = log.read().decode(errors="replace").strip()
+        output = last_words(log, 3000)
     if ended.code or ended.cut_short:
         advice = sandbox.denial(output) or "Mend that, or name a command that works as `setup` in signoff.toml."
         how = ended.cut_short or f"exit status {ended.code}"

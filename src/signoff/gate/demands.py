@@ -6,10 +6,9 @@ from msgspec import structs
 
 from signoff.config.project import FILE
 from signoff.gate.discovery import Discovery
+from signoff.gate.discovery.purposes import CHECKING
 from signoff.gate.records import ROOT, TIMEOUT, Check, Finding
 from signoff.gate.state import digest
-
-_CHECKING = ("test", "lint", "typecheck")
 
 
 def reconcile(
@@ -73,4 +72,4 @@ def _as_on_base(old: Check, new: Check | None) -> Check:
     if not old.pinned or (new and new.definition == old.definition):
         return old
     # What covers it would call the new version.
-    return structs.replace(old, argv=old.pinned, automatic=old.automatic or old.purpose in _CHECKING, covered_by=())
+    return structs.replace(old, argv=old.pinned, automatic=old.automatic or old.purpose in CHECKING, covered_by=())

@@ -17,6 +17,7 @@ from signoff.gate.records import SOURCE, Check, Outcome, Receipt, Tests, listed,
 from signoff.gate.runners import Results
 from signoff.gate.toolchain import Toolchain
 from signoff.sandbox import Sandbox, secrets
+from signoff.text import last_words
 
 _RESULTS, _PHONY = "results.json", "signoff-phony.mk"
 _TAIL_BYTES, _TAIL_LINES, _TAIL_LENGTH, _CASES = 20_000, 30, 2500, 5
@@ -62,8 +63,7 @@ def run(
             return Receipt(fault[0], snapshot, 127, 0, printable(str(log)), None, fault[1])
         added = runners.prepare(scratch, box.env, only=only, thorough=thorough) if tested else {}
         ended = processes.run(box.command(argv, cwd, added), mask.over(output), check.timeout, cancel)
-        output.seek(max(0, output.seek(0, os.SEEK_END) - _TAIL_BYTES))
-        tail = _ESCAPES.sub("", output.read().decode(errors="replace"))
+        tail = _ESCAPES.sub("", last_words(output, _TAIL_BYTES))
     found = mask(runners.read(scratch, site.root, cwd, check.argv, junit=check.junit)) if tested else None
     shutil.rmtree(scratch, ignore_errors=True)  # What the runners wrote there is not masked.
     if found:

@@ -4,23 +4,24 @@ import re
 from xml.etree import ElementTree
 
 from signoff.gate.records import Report
+from signoff.text import markdown_line
 
 _NOT_XML = re.compile("[^\t\n\r\x20-\ud7ff\ue000-\ufffd\U00010000-\U0010ffff]")
 
 
 def markdown(report: Report) -> str:
     lines = [f"## Signoff: {report.verdict}", ""]
-    lines += [f"- `{reason.code}`: {_text(reason.message)}" for reason in report.reasons]
+    lines += [f"- `{reason.code}`: {markdown_line(reason.message)}" for reason in report.reasons]
     if report.checks:
         lines += ["", "| check | status | receipt |", "| --- | --- | --- |"]
-        lines += [f"| {_text(check.id)} | {check.status} | {check.facts} |" for check in report.checks]
+        lines += [f"| {markdown_line(check.id)} | {check.status} | {check.facts} |" for check in report.checks]
     if report.findings:
-        lines += ["", "### Findings", "", *(f"- {_text(str(finding))}" for finding in report.findings)]
-    lines += [line for note in report.notes for line in ("", _text(note))]
+        lines += ["", "### Findings", "", *(f"- {markdown_line(str(finding))}" for finding in report.findings)]
+    lines += [line for note in report.notes for line in ("", markdown_line(note))]
     for check in report.checks:
         if not check.ok and check.receipt:
             fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", check.receipt.digest))])
-            lines += ["", f"### {_text(check.id)}", "", fence, check.receipt.digest, fence]
+            lines += ["", f"### {markdown_line(check.id)}", "", fence, check.receipt.digest, fence]
     return "\n".join([*lines, *(["", f"**Next:** {report.next}"] if report.next else []), ""])
 
 
@@ -50,10 +51,6 @@ def junit(report: Report) -> bytes:
     root.append(suite)
     ElementTree.indent(root)
     return bytes(ElementTree.tostring(root, "utf-8", xml_declaration=True)) + b"\n"
-
-
-def _text(text: str) -> str:
-    return re.sub(r"([\\`*_\[\]<>|&~$])", r"\\\1", " ".join(text.split()))
 
 
 def _xml(text: str) -> str:

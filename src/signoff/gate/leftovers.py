@@ -17,9 +17,8 @@ _TIMED_TOOLS = frozenset(("cargo", "make", "just"))
 
 def outputs(bench: Bench, workspace: str) -> str:
     """A digest of the files in a workspace that are in no commit, which is where a build puts its output."""
-    litter = (f"--exclude={pattern}" for pattern in staging.LITTER)
     with hazards.defused(bench.repo):
-        names = bench.repo.names("ls-files", "-z", "--others", *litter, "--", f":(literal){workspace}")
+        names = bench.repo.names("ls-files", "-z", "--others", *staging.NO_LITTER, "--", f":(literal){workspace}")
     kept = (name for name in names if not re.search(r"(^|/)(coverage|test-results)/|\.log$", name))
     return digest([(os.fsencode(name), snapshot.signature(bench.repo.root / name)) for name in kept])
 

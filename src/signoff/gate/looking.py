@@ -18,8 +18,9 @@ class Look:
     """Two git processes at work, for `snapshot.take` to collect. Whatever folder they start in, they see all."""
 
     def __init__(self, repo: Repository) -> None:
-        litter = (f"--exclude={pattern}" for pattern in staging.LITTER)
-        others = repo.start(*_STRICT, "ls-files", "-z", "--full-name", "-o", "--exclude-standard", *litter, ":/")
+        others = repo.start(
+            *_STRICT, "ls-files", "-z", "--full-name", "-o", "--exclude-standard", *staging.NO_LITTER, ":/"
+        )
         # Git gives up at an upstream that is not set, so that is asked last.
         self.commits = resolve(repo, ["HEAD", *REMOTE, *LOCAL, UPSTREAM])
         self.tree = self.commits.get("HEAD") or repo.text("hash-object", "-t", "tree", "--stdin", ok=(0, 128))

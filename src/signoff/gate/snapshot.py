@@ -68,8 +68,7 @@ class _Reader:
         products = self._state.get(f"products:{place(self._repo)}", dict[bytes, str]) or {}
         kept = (n for n in names if n not in products or products[n] != signature(root / os.fsdecode(n)))
         paths = {os.fsdecode(name).rstrip("/") for name in kept}
-        folders = (path.removesuffix("/pyvenv.cfg") for path in paths if path.endswith("/pyvenv.cfg"))
-        venvs = {folder for folder in folders if os.path.lexists(root / folder / "bin/python")}
+        venvs = staging.environments(root, paths)
         return {path for path in paths if not staging.under(path, venvs)} if venvs else paths
 
     def _uncommitted(self, tracked: bytes, untracked: set[str]) -> dict[str, Change]:

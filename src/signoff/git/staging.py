@@ -15,6 +15,7 @@ LITTER = (
     *(".eslintcache", ".turbo/", "*.tsbuildinfo", ".DS_Store", ".pnpm-store/", hazards.ASIDE),
 )
 """What tools leave behind. Untracked, it is never part of a change, whether or not the project ignores it."""
+NO_LITTER = tuple(f"--exclude={pattern}" for pattern in LITTER)
 _TEMPLATES = ("example", "sample", "template", "dist")
 SECRET_FILES = (".env", ".env.*", *(f"!.env.{ending}" for ending in _TEMPLATES))
 """Untracked, these are never committed."""
@@ -84,6 +85,12 @@ def untracked(repo: Repository) -> list[str]:
         return _untracked(repo)
 
 
+def environments(root: Path, names: Iterable[str]) -> set[str]:
+    """The virtual environments among these files. One may have any name, and ignores itself only since Python 3.13."""
+    folders = (name.removesuffix("/pyvenv.cfg") for name in names if name.endswith("/pyvenv.cfg"))
+    return {folder for folder in folders if os.path.lexists(root / folder / "bin/python")}
+
+
 def under(name: str, paths: Collection[str]) -> bool:
     """Whether `name` is one of `paths`, or lies in one."""
     while name and name not in paths:
@@ -96,13 +103,10 @@ def update_index(repo: Repository, names: Iterable[str], *options: str) -> None:
 
 
 def _untracked(repo: Repository) -> list[str]:
-    litter = (f"--exclude={pattern}" for pattern in LITTER)
-    listed = repo.names(*_PLAIN, "ls-files", "-z", "--others", "--exclude-standard", *litter)
-    # A virtual environment may have any name, and has ignored itself only since Python 3.13.
-    folders = (name.removesuffix("/pyvenv.cfg") for name in listed if name.endswith("/pyvenv.cfg"))
-    environments = {folder for folder in folders if os.path.lexists(repo.root / folder / "bin/python")}
+    listed = repo.names(*_PLAIN, "ls-files", "-z", "--others", "--exclude-standard", *NO_LITTER)
+    venvs = environments(repo.root, listed)
     # Secrets are not passed to git, where the exceptions would override the project's own ignore rules.
-    return [name for name in listed if not (name.endswith("/") or is_secret(name) or under(name, environments))]
+    return [name for name in listed if not (name.endswith("/") or is_secret(name) or under(name, venvs))]
 
 
 def _recordable(repo: Repository, name: str) -> bool:

@@ -28,6 +28,12 @@ def merge(repo: Repository, ours: str, theirs: str) -> MergedTree:
     return MergedTree(tree, tuple(conflicts))
 
 
+def sizes(repo: Repository, old: str, new: str) -> list[tuple[str, int | None, int | None]]:
+    """Each path that differs, with the lines that were added and removed; None for a binary file."""
+    rows = (row.split("\t", 2) for row in repo.names("diff-tree", "-r", "-z", "--numstat", old, new))
+    return [(path, None, None) if added == "-" else (path, int(added), int(removed)) for added, removed, path in rows]
+
+
 def mix(repo: Repository, tree: str, other: str, paths: Collection[str]) -> str:
     """`tree`, with these files and folders as they are in `other`; what `other` lacks there is deleted."""
     wanted = {path.rstrip("/") for path in paths}

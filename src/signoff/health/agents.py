@@ -8,7 +8,6 @@ from signoff import sandbox
 from signoff.agents import catalog
 from signoff.agents.agent import Agent, Env, SignIn
 from signoff.agents.failures import AgentFailed
-from signoff.agents.profile import Profile
 from signoff.config.home import home
 from signoff.config.user import Settings
 from signoff.errors import SignoffError
@@ -59,15 +58,8 @@ async def _item(agent: Agent, settings: Settings, env: Env) -> Item:
 
 
 async def _start(agent: Agent, backend: str, settings: Settings, env: Env) -> None:
-    from signoff.agents.session import Session  # Slow to import, and useless with no agent installed.
-    from signoff.agents.tools import Toolbox
+    from signoff.agents import trial  # Slow to import, and useless with no agent installed.
 
     with tempfile.TemporaryDirectory(dir=home(), prefix="doctor-", ignore_cleanup_errors=True) as made:
-        folder = Path(made)
-        (work := folder / "work").mkdir()
-        profile = Profile(agent, backend, settings.sandbox, env, folder, folder / "cache")
-        session = Session(profile, profile.sandbox.changed(write=[work]), work, Toolbox([]), folder / "stderr.log")
-        try:
-            await session.start(None, None)
-        finally:
-            await session.close()
+        async with trial.started(agent, backend, settings.sandbox, env, Path(made)):
+            pass

@@ -10,6 +10,7 @@ from signoff.config.home import home
 from signoff.config.user import Settings
 from signoff.errors import SignoffError
 from signoff.health import Item
+from signoff.text import last_words
 
 _TRIAL = 'echo > inside; echo > "$1/outside"; cat "$1/secret" > seen'
 
@@ -34,8 +35,7 @@ def _try(name: str, settings: Settings, env: Mapping[str, str]) -> str | None:
         box = sandbox.create(name, settings.sandbox, env, folder=folder, cache=folder / "cache").changed(write=[work])
         processes.run(box.command(["/bin/sh", "-c", _TRIAL, "sh", made], work), log, timeout=20)
         if not (work / "seen").exists():
-            log.seek(0)
-            return f"a command cannot run in it. {log.read(1000).decode(errors='replace').strip()}"
+            return f"a command cannot run in it. {last_words(log, 1000)}"
         if (folder / "outside").exists():
             return "a command in it could write to Signoff's home"
         return "a command in it could read Signoff's home" if (work / "seen").read_text() else None

@@ -67,8 +67,8 @@ def aim(
     """The repository is the one that is named, else the checkout here, else one in the goal, else the last named."""
     if wanted.workspace and wanted.repo:
         raise SignoffError("Give --workspace or --repo, not both.")
-    configured = catalog.configured(user.load())
-    installed = tuple(name for name, agent in configured.items() if catalog.locate(agent, env))
+    configured = catalog.installed(user.load(), env)
+    installed = tuple(configured)
     checkout, problem = None, None
     try:
         checkout = git.find(folder, env)

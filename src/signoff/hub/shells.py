@@ -8,7 +8,7 @@ from fnmatch import fnmatchcase
 import msgspec
 import sqlalchemy as sa
 
-from signoff.hub.database import json_text
+from signoff.hub.database import json_text, put
 from signoff.hub.tables import shells
 from signoff.sandbox import variables
 from signoff.sandbox.variables import is_secret
@@ -34,8 +34,7 @@ class Shells:
         harmless = {name: value for name, value in env.items() if _HARMLESS.fullmatch(name) and not is_secret(name)}
         needed = any(fnmatchcase(name, pattern) for pattern in granted for name in env.keys() - harmless.keys())
         with self._engine.begin() as db:
-            db.execute(shells.delete().where(shells.c.run == run))
-            db.execute(shells.insert(), {"run": run, "body": json_text(_Stored(harmless, needed))})
+            put(db, shells, {"run": run, "body": json_text(_Stored(harmless, needed))})
 
     def get(self, run: str, *, secrets: bool) -> dict[str, str] | None:
         """None when it was lost, and the job would miss its `secrets`."""

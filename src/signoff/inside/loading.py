@@ -15,6 +15,7 @@ from signoff import inside
 from signoff.agents.agent import Json
 from signoff.inside.connections import Connection, Env
 from signoff.processes import Command, Process
+from signoff.text import last_words
 
 _LIMIT = 40
 _GRACE = 12
@@ -47,10 +48,9 @@ async def wake(connection: Connection, program: str, env: Env) -> Loaded:
             await asyncio.to_thread(process.end)
             with contextlib.suppress(BrokenPipeError):
                 process.popen.stdin.close()
-        errors.seek(0)
         heard = _answers(answers)
         said = [str(answer["error"]) for answer in heard if "error" in answer]
-        remark = " ".join([*said, errors.read().decode(errors="replace").strip()[-500:]]).strip()
+        remark = " ".join([*said, last_words(errors, 500)]).strip()
         fault = connection.hook_fault(heard) if connection.hook_fault else None
         hook = not fault if connection.hook_fault else (folder / "hook").exists()
         return Loaded((folder / "tools").exists(), hook, fault or remark)

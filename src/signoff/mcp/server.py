@@ -15,7 +15,9 @@ from mcp.server.lowlevel import Server
 from mcp.server.stdio import stdio_server
 
 from signoff import __version__, inside
+from signoff.agents.tools import input_schema
 from signoff.errors import SignoffError
+from signoff.gate.records import printable
 from signoff.mcp import TOOL_FILES
 from signoff.mcp.tool import Tool
 
@@ -67,14 +69,11 @@ def _server(tools: Sequence[Tool], instructions: str) -> Server[Any]:
 
 
 def _listed(tool: Tool) -> types.Tool:
-    schemas = msgspec.json.schema_components([tool.arguments])[1]
-    schema = schemas.pop(tool.arguments.__name__) | ({"$defs": schemas} if schemas else {})
+    schema = input_schema(tool.arguments)
     hints = types.ToolAnnotations(read_only_hint=tool.read_only)
     meta = {"anthropic/alwaysLoad": True} if tool.name in _AT_HAND else None
     return types.Tool(name=tool.name, description=tool.description, input_schema=schema, annotations=hints, _meta=meta)
 
 
 def _error(text: str) -> types.CallToolResult:
-    return types.CallToolResult(
-        content=[types.TextContent(text=text.encode(errors="backslashreplace").decode())], is_error=True
-    )
+    return types.CallToolResult(content=[types.TextContent(text=printable(text))], is_error=True)

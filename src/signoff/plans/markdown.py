@@ -7,6 +7,7 @@ from signoff import limits
 from signoff.plans import budget, prompts
 from signoff.plans.records import Fallback
 from signoff.plans.view import RunView, StepView
+from signoff.text import markdown_line
 
 
 def report(run: RunView, public: bool = False) -> str:
@@ -57,5 +58,5 @@ def _fallbacks(fallbacks: Sequence[Fallback], public: bool) -> Iterator[str]:
 
 
 def _text(text: str) -> str:
-    """One line that Markdown shows as it is. The invisible space keeps a forge from mentioning or closing anything."""
-    return re.sub(r"([@#])", "\\1\u200b", re.sub(r"([\\`*_\[\]<>|&~#])", r"\\\1", " ".join(text.split())))
+    """The invisible space keeps a forge from mentioning or closing anything."""
+    return re.sub(r"([@#])", "\\1\u200b", markdown_line(text))

@@ -11,6 +11,7 @@ from signoff import git
 from signoff.config.home import home
 from signoff.copies.store import Store
 from signoff.errors import SignoffError
+from signoff.git import trees
 from signoff.text import encodable
 
 _FILES, _LINES, _FILE_LINES, _COLUMNS = 300, 8000, 2000, 1000
@@ -56,10 +57,10 @@ def _read(run: str, checkout: str, old: str, new: str) -> Patch:
     repo, folder = git.find(Path(checkout)), home() / "runs" / run / "store"
     if folder.exists():
         repo = Store(folder, repo).git
-    rows = [row.split("\t", 2) for row in repo.names("diff-tree", "-r", "-z", "--numstat", old, new)]
+    rows = trees.sizes(repo, old, new)
     room, wanted = _LINES, []
-    for added, removed, path in rows[:_FILES]:
-        if added != "-" and (size := int(added) + int(removed)) <= min(room, _FILE_LINES):
+    for path, added, removed in rows[:_FILES]:
+        if added is not None and (size := added + (removed or 0)) <= min(room, _FILE_LINES):
             room -= size
             wanted.append(path)
     text = repo.run("--literal-pathspecs", "diff-tree", "-p", old, new, "--", *wanted) if wanted else b""
@@ -69,10 +70,7 @@ def _read(run: str, checkout: str, old: str, new: str) -> Patch:
         heading, _, rest = part.partition(b"\n")
         patches[heading] = patches.get(heading, b"") + rest + b"\ndiff\n"
     lines = dict(zip(wanted, map(_numbered, patches.values()), strict=False))
-    files = (
-        File(encodable(path), *(None if n == "-" else int(n) for n in counts), lines.get(path))  # type: ignore[call-arg,arg-type]
-        for *counts, path in rows[:_FILES]
-    )
+    files = (File(encodable(path), added, removed, lines.get(path)) for path, added, removed in rows[:_FILES])
     return Patch(tuple(files), max(0, len(rows) - _FILES))
 
 

@@ -16,8 +16,7 @@ def machines(desk: Desk, params: Params) -> Data:
 
 def installed(desk: Desk) -> dict[str, str]:
     """The titles of the agents that the app's shell can find, by name."""
-    found = catalog.configured(user.load()).values()
-    return {agent.name: agent.title for agent in found if catalog.locate(agent, desk.env)}
+    return {name: agent.title for name, agent in catalog.installed(user.load(), desk.env).items()}
 
 
 def probe(desk: Desk, body: Data) -> Data:

@@ -14,9 +14,9 @@ import jinja2
 from starlette.requests import Request
 from starlette.responses import Response
 
-from signoff.conversations.turns import COLOURS, Turn
+from signoff.conversations.turns import Turn
 from signoff.plans import prompts
-from signoff.text import encodable
+from signoff.text import COLOURS, encodable
 from signoff.web import prose, sayings
 
 FOLDER = Path(__file__).parent

@@ -6,7 +6,7 @@ from msgspec import structs
 
 from signoff.copies.store import Store
 from signoff.errors import SignoffError
-from signoff.git import GitError
+from signoff.git import GitError, trees
 from signoff.sandbox.masking import Mask
 from signoff.text import encodable
 from signoff.worker import pull_request, resting
@@ -63,6 +63,5 @@ def _deliver(store: Store, commit: str, wanted: str) -> str:
 
 
 def _diff(store: Store, commit: str) -> tuple[FileChange, ...]:
-    lines = store.git.names("diff-tree", "-r", "-z", "--numstat", store.origin.start, commit)
-    rows = (encodable(line).split("\t", 2) for line in lines)
-    return tuple(FileChange(path, *(int(n) if n != "-" else None for n in counts)) for *counts, path in rows)
+    sizes = trees.sizes(store.git, store.origin.start, commit)
+    return tuple(FileChange(encodable(path), added, removed) for path, added, removed in sizes)

@@ -40,7 +40,7 @@ async def _judge(job: Review, questions: list[str], shop: Workshop, duty: Duty) 
         if agent := shop.conversations.get(job.conversation):
             backing.append(await toolkit.assess(agent, shop, verdict.reason, base=job.base))
         called.append(verdict)
-        return "Recorded. End your turn now."
+        return toolkit.RECORDED
 
     tool = Tool("verdict", "Give your verdict on the change under review.", Verdict, record)
     given: list[Verdict] = []

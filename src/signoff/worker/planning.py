@@ -11,7 +11,7 @@ from signoff.answers import plan_text
 from signoff.answers.plan import PlanError, StepSpec
 from signoff.config.roles import BUILT_IN
 from signoff.text import encodable
-from signoff.worker import guidance
+from signoff.worker import guidance, toolkit
 from signoff.worker.advisers import NoAnswer, adviser
 from signoff.worker.duty import Duty
 from signoff.worker.jobs import Plan, Planned, Result, Unanswered
@@ -33,7 +33,7 @@ async def plan(job: Plan, shop: Workshop, duty: Duty) -> Result:
             given.append(_read(job, msgspec.json.encode(arguments).decode()))
         except PlanError as error:
             raise ValueError(f"Refused: {error} Mend that and call again.") from None
-        return "Recorded. End your turn now."
+        return toolkit.RECORDED
 
     question, problem = await asyncio.to_thread(_question, job, shop), ""
     try:

@@ -11,6 +11,7 @@ from pathlib import Path
 
 from signoff import git, processes
 from signoff.errors import SignoffError
+from signoff.text import last_words
 from signoff.worker import remotes
 from signoff.worker.offers import Workspace
 
@@ -118,7 +119,6 @@ def _git(folder: Path, env: Mapping[str, str], cancel: threading.Event, *args: s
     with tempfile.TemporaryFile() as log:
         command = processes.Command(["git", "-c", f"core.hooksPath={os.devnull}", *args], folder, quiet)
         ended = processes.run(command, log, git.TIMEOUT, cancel)
-        log.seek(0)
         if ended.code or ended.cut_short:
-            why = ended.cut_short or log.read().decode(errors="replace").strip()[-1000:]
+            why = ended.cut_short or last_words(log, 1000)
             raise SignoffError(f"`git {args[0]}` failed: {why}")

@@ -6,11 +6,9 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from signoff import sandbox
-from signoff.agents import catalog
+from signoff.agents import catalog, trial
 from signoff.agents.failures import AgentFailed
-from signoff.agents.profile import Profile
-from signoff.agents.session import Listener, Session
-from signoff.agents.tools import Toolbox
+from signoff.agents.session import Listener
 from signoff.config import user
 from signoff.copies.copy import remove
 from signoff.errors import SignoffError
@@ -21,7 +19,7 @@ _QUESTION = "Reply with the word OK, and use no tool."
 
 
 def installed(env: Mapping[str, str]) -> list[str]:
-    return [name for name, agent in catalog.configured(user.load()).items() if catalog.locate(agent, env)]
+    return list(catalog.installed(user.load(), env))
 
 
 async def probe(name: str, home: Path, env: Mapping[str, str], *, sandboxed: bool, prompt: bool) -> str | None:
@@ -47,14 +45,8 @@ async def _try(name: str, folder: Path, env: Mapping[str, str], sandboxed: bool,
     async def refuse(_: object) -> bool:
         return False
 
-    settings, root = user.load(), folder / "empty"
-    root.mkdir()
+    settings = user.load()
     backend = sandbox.choose(settings.sandbox) if sandboxed else sandbox.NONE
-    profile = Profile(catalog.choose(name, settings, env), backend, settings.sandbox, env, folder, folder / "cache")
-    session = Session(profile, profile.sandbox.changed(write=[root]), root, Toolbox(()), folder / "stderr.log")
-    try:
-        await session.start(None, None)
+    async with trial.started(catalog.choose(name, settings, env), backend, settings.sandbox, env, folder) as session:
         if prompt:
             await session.prompt(_QUESTION, Listener(lambda _: None, refuse), asyncio.Event(), _TIMEOUT, _TIMEOUT)
-    finally:
-        await session.close()
