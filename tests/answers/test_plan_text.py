@@ -41,10 +41,15 @@ def shape(plan):
 
 
 @pytest.mark.parametrize("form", FORMS)
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig"])
 def test_plan_reads_the_same_however_it_was_written_and_saved(form, encoding):
     saved = FORMS[form].replace("\n", "\n" if encoding == "utf-8" else "\r\n").encode(encoding)
     assert shape(plan_text.read(saved, "plan")) == [("1", "Parse", ("It parses",), ()), ("2", "Print", (), ("1",))]
+
+
+def test_plan_in_another_encoding_is_refused_with_the_remedy():
+    with pytest.raises(PlanError, match="Save it as UTF-8"):
+        plan_text.read("1. Parse".encode("utf-16"), "plan")
 
 
 @pytest.mark.parametrize(

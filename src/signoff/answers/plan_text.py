@@ -47,9 +47,9 @@ def read(data: bytes, source: str | Path, existing: Collection[str] = ()) -> Pla
     try:
         if len(data) > limits.PLAN:
             raise PlanError(_TOO_LARGE)
-        return parse(data.decode(json.detect_encoding(data)), existing)
+        return parse(data.decode("utf-8-sig"), existing)
     except UnicodeDecodeError as error:
-        raise PlanError(f"{source} is not Unicode text (byte {error.start}). Save it as UTF-8.") from None
+        raise PlanError(f"{source} is not UTF-8 text (byte {error.start}). Save it as UTF-8.") from None
     except PlanError as error:
         raise PlanError(f"{source}: {error}") from None
 

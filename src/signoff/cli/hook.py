@@ -1,5 +1,6 @@
 """`signoff hook`."""
 
+import json
 import os
 import sys
 
@@ -56,11 +57,7 @@ def hook(look: Look | None, /, agent: str, as_json: bool) -> int:
 def _event(content: bytes) -> Event:
     if len(content) > limits.HOOK_EVENT:
         raise ValueError(f"it is larger than the limit of {limits.size(limits.HOOK_EVENT)}")
-    try:
-        return msgspec.json.decode(content, type=Event)
-    except msgspec.DecodeError:
-        import json  # It takes a BOM, and the half of a surrogate pair that a cut prompt may end with.
-
-        event = msgspec.convert(json.loads(content), Event)
-        msgspec.json.encode(event)  # Raises if such a half is in a field that counts.
-        return event
+    # Unlike msgspec, `json` takes a BOM, and the half of a surrogate pair that a cut prompt may end with.
+    event = msgspec.convert(json.loads(content), Event)
+    msgspec.json.encode(event)  # Raises if such a half is in a field that counts.
+    return event
