@@ -8,9 +8,6 @@ from typing import Any
 
 import msgspec
 import sqlalchemy as sa
-from alembic import command
-from alembic.config import Config
-from alembic.util import CommandError
 
 from signoff import disk
 from signoff import sqlite as files
@@ -22,6 +19,7 @@ LOCKS = 0x5349474E
 FILE, SUSPECT = "signoff.db", "signoff.db.suspect"
 """The second is there from when damage was met until a whole check finds none."""
 _MIGRATING = 0
+_MIGRATIONS = Path(__file__).with_name("migrations")
 _ALWAYS_CHECKED = 8 << 20
 # Without these, a database whose host vanishes would be waited for during a quarter of an hour.
 _PATIENCE = {"connect_timeout": 10, "keepalives_idle": 5, "keepalives_interval": 2, "tcp_user_timeout": 15_000}
@@ -113,13 +111,12 @@ def is_shared(engine: sa.Engine) -> bool:
 def migrated(engine: sa.Engine) -> sa.Engine:
     name = f"the PostgreSQL database {engine.url.database}" if is_shared(engine) else engine.url.database
     try:
-        _migrate(engine)
+        if not _is_current(engine):
+            _migrate(engine, name)
     except sa.exc.DatabaseError as error:
         if is_shared(engine):
             raise Unreachable(f"Cannot use {name}: {' '.join(str(error.orig).split())}") from None
         raise SignoffError(f"Cannot open {name} ({error.orig}). Try `signoff repair`.") from None
-    except CommandError as error:
-        raise SignoffError(f"A newer Signoff wrote {name} ({error}). Upgrade Signoff.") from None
     return engine
 
 
@@ -142,11 +139,26 @@ def json_text(record: object) -> str:
     return msgspec.json.encode(record).decode()
 
 
-def _migrate(engine: sa.Engine) -> None:
+def _is_current(engine: sa.Engine) -> bool:
+    """Alembic takes longer to load than most commands to run. A migration's file begins with its revision."""
+    newest = max(_MIGRATIONS.glob("versions/*.py")).name.partition("_")[0]
+    with engine.connect() as db:
+        known = sa.inspect(db).has_table("alembic_version")
+        return known and db.scalar(sa.text("SELECT version_num FROM alembic_version")) == newest
+
+
+def _migrate(engine: sa.Engine, name: str | None) -> None:
+    from alembic import command
+    from alembic.config import Config
+    from alembic.util import CommandError
+
     with engine.begin() as connection:
         # sqlite3 opens no transaction for a CREATE by itself.
         alone = f"SELECT pg_advisory_xact_lock({LOCKS}, {_MIGRATING})" if is_shared(engine) else "BEGIN IMMEDIATE"
         connection.exec_driver_sql(alone)
         config = Config(attributes={"connection": connection})
-        config.set_main_option("script_location", str(Path(__file__).with_name("migrations")).replace("%", "%%"))
-        command.upgrade(config, "head")
+        config.set_main_option("script_location", str(_MIGRATIONS).replace("%", "%%"))
+        try:
+            command.upgrade(config, "head")
+        except CommandError as error:
+            raise SignoffError(f"A newer Signoff wrote {name} ({error}). Upgrade Signoff.") from None
