@@ -11,7 +11,7 @@ from pathlib import Path
 from signoff import atomic, disk, git, lessons, sandbox
 from signoff.config import user
 from signoff.copies import dependencies
-from signoff.copies.copy import Copy, remove
+from signoff.copies.copy import Copy, discard
 from signoff.copies.store import Store
 from signoff.errors import SignoffError
 from signoff.gate import discovery
@@ -120,4 +120,4 @@ def clean(copies: Path, copy: str = "*") -> None:
         parked.unlink()
     for folder in copies.glob(copy):
         (folder / resting.POSITION).unlink(missing_ok=True)
-        remove(folder)
+        discard(folder)
