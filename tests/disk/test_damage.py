@@ -70,7 +70,7 @@ def test_repair_keeps_what_can_be_read_and_gets_all_work_back(machine):
     assert f"{cut}: its record is lost; its work is in {repo.root}: refs/signoff/{cut}" in repaired.out, repaired
 
 
-@pytest.mark.parametrize("damage", ["pages", "cut off", "value", "emptied"])
+@pytest.mark.parametrize("damage", ["pages", "first page", "cut off", "value", "emptied"])
 def test_salvage_reads_around_the_damage(tmp_path, damage):
     engine, file = database.connect(tmp_path), tmp_path / "signoff.db"
     run = '{"id": "a", "started": 0, "spec": {"goal": "g", "checkout": "c", "agent": "a", "sandbox": "none"}}'
@@ -83,6 +83,8 @@ def test_salvage_reads_around_the_damage(tmp_path, damage):
     match damage:
         case "pages":
             scribble(file, middle // PAGE * PAGE, 2 * PAGE)
+        case "first page":
+            scribble(file, 0, PAGE)
         case "value":
             scribble(file, middle, 50)
         case _:
@@ -93,8 +95,8 @@ def test_salvage_reads_around_the_damage(tmp_path, damage):
 
     with contextlib.closing(sqlite3.connect(file)) as db:
         (count,) = db.execute("SELECT count(*) FROM events").fetchone()
-    least = {"pages": 970, "value": 999, "cut off": 300, "emptied": 0}[damage]
-    assert (least <= count < 1000, salvaged.runs) == (True, ["a"] if least else []), count
+    least = {"pages": 970, "first page": 1000, "value": 999, "cut off": 300, "emptied": 0}[damage]
+    assert (least <= count <= max(least, 999), salvaged.runs) == (True, ["a"] if least else []), count
     assert (salvaged.original.read_bytes(), salvage.repair(tmp_path)) == (before, None)
 
 

@@ -110,3 +110,20 @@ def test_read_only_home_still_judges_and_reads(small):
     for command in ("status", "clean"):
         refused = small.signoff(command)
         assert (refused.code, "Read-only" in refused.err, "SIGNOFF_HOME" in refused.err) == (2, True, True), refused
+
+
+def test_check_that_fails_for_lack_of_room_leaves_no_receipt(small):
+    repo = waiting_project(
+        small, 'head -c 99999 /dev/zero > out && head -c 99999 /dev/zero > "$TMPDIR/out"; s=$?; rm out; exit $s'
+    )
+    (temporary := small.folder / "tmp").mkdir()
+    small.env["TMPDIR"] = str(temporary)
+    small.release("go")
+    for folder in (repo.root, temporary):
+        small.shrink(folder, "4m")
+        small.fill(folder)
+        assert is_refusal(refused := small.signoff("verify", cwd=repo)) and str(folder) in refused.err, refused
+        small.free(folder)
+        assert small.json("gate", cwd=repo)["verdict"] == "pending"
+
+    assert small.json("verify", cwd=repo)["verdict"] == "passed"

@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 import msgspec
 
-from signoff import processes
+from signoff import disk, processes
 from signoff.gate import lacks, runners
 from signoff.gate.records import SOURCE, Check, Outcome, Receipt, Tests, listed, printable
 from signoff.gate.runners import Results
@@ -21,6 +21,7 @@ from signoff.text import last_words
 
 _RESULTS, _PHONY = "results.json", "signoff-phony.mk"
 _TAIL_BYTES, _TAIL_LINES, _TAIL_LENGTH, _CASES = 20_000, 30, 2500, 5
+_NO_ROOM = "No space left on device|ENOSPC|Disk quota exceeded|database or disk is full"
 _ESCAPES = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]|\r(?=\n)")
 
 
@@ -64,6 +65,7 @@ def run(
         added = runners.prepare(scratch, box.env, only=only, thorough=thorough) if tested else {}
         ended = processes.run(box.command(argv, cwd, added), mask.over(output), check.timeout, cancel)
         tail = _ESCAPES.sub("", last_words(output, _TAIL_BYTES))
+    _require_room(ended, tail, folder, site)
     found = mask(runners.read(scratch, site.root, cwd, check.argv, junit=check.junit)) if tested else None
     shutil.rmtree(scratch, ignore_errors=True)  # What the runners wrote there is not masked.
     if found:
@@ -81,6 +83,18 @@ def results(receipt: Receipt) -> Results | None:
     with contextlib.suppress(FileNotFoundError):
         return msgspec.json.decode(Path(receipt.log).with_name(_RESULTS).read_bytes(), type=Results)
     return None
+
+
+def _require_room(ended: processes.Exit, tail: str, folder: Path, site: Site) -> None:
+    """What a check finds on a full disk says nothing about the code, and its runners' records may be cut short."""
+    policy, env = site.sandbox.policy, site.sandbox.env
+    temporary = policy.temporary if policy else Path(env.get("TMPDIR") or "/tmp")
+    places = (folder, site.root, temporary) if ended.code else (folder,)
+    says_so = ended.code and re.search(_NO_ROOM, tail)
+    disk.require_room(*(places if says_so else filter(disk.is_low, places)))
+    # It may have deleted what it wrote. With plenty of room, those words are a test's own.
+    if says_so and (low := next(filter(disk.is_low, places), None)):
+        raise disk.Full(low)
 
 
 def _variables(check: Check, site: Site) -> dict[str, str]:

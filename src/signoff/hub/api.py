@@ -86,9 +86,7 @@ async def _health(request: Request) -> Response:
 
 async def _list(request: Request) -> Response:
     hub = hub_of(request)
-    limit = msgspec.convert(
-        request.query_params.get("limit", 50), _Count, strict=False
-    )
+    limit = msgspec.convert(request.query_params.get("limit", 50), _Count, strict=False)
     return reply({"runs": [hub.view(run) for run in hub.runs.recent(limit)]})
 
 

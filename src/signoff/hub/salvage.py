@@ -51,8 +51,13 @@ def repair(home: Path) -> Salvaged | None:
         for part in filter(Path.exists, sqlite.files(file)):
             shutil.copyfile(part, aside / part.name.replace(file.name, "read.db"))
         engine = database.migrated(database.sqlite(aside, "new.db"))
-        with _opened(aside / "read.db") as old, engine.begin() as new:
-            kept = _copy(old, new)
+        with engine.begin() as new:
+            with _opened(aside / "read.db") as old:
+                has_schema = all(_is_listed(old, table) for table in tables.metadata.sorted_tables)
+            if not has_schema:
+                _graft(aside / "read.db", new)
+            with _opened(aside / "read.db") as old:
+                kept = _copy(old, new)
         engine.dispose()
     except BaseException:
         shutil.rmtree(aside)
@@ -87,13 +92,41 @@ def _opened(file: Path) -> contextlib.closing[sqlite3.Connection]:
     return contextlib.closing(db)
 
 
+def _is_listed(db: sqlite3.Connection, table: sa.Table) -> bool:
+    with contextlib.suppress(*_UNREADABLE):
+        return not list(_all(db, table, "LIMIT 0"))
+    return False
+
+
+def _graft(file: Path, new: sa.Connection) -> None:
+    """Gives the file a new first page, which says where the tables begin: at the same pages as in a new database."""
+    roots = {row.name: row.rootpage for row in new.exec_driver_sql("SELECT name, rootpage FROM sqlite_master")}
+    with contextlib.closing(sqlite3.connect(":memory:")) as blank:
+        blank.execute("PRAGMA writable_schema = ON")
+        for name, table in tables.metadata.tables.items():
+            row = name, name, roots[name], f"CREATE TABLE {name} ({_columns(table.c.keys())})"
+            blank.execute("INSERT INTO sqlite_master VALUES ('table', ?, ?, ?, ?)", row)
+        blank.commit()
+        page = bytearray(blank.serialize())
+    page[28:32] = bytes(4)  # The number of pages. With none, SQLite goes by the file's size.
+    for log in sqlite.files(file)[:-1]:
+        log.unlink(missing_ok=True)
+    with open(file, "r+b") as stream:
+        stream.write(page)
+
+
+def _columns(names: list[str]) -> str:
+    return ", ".join(f"[{name}]" for name in names)
+
+
 def _copy(old: sqlite3.Connection, new: sa.Connection) -> list[str]:
     """A run comes with all its steps or not at all, for without one it could be taken for done."""
     kept = set()
     for run in _readable(old, tables.runs):
         with contextlib.suppress(*_UNREADABLE):
             steps = _steps(old, run["id"])
-            if all(_is_sound(tables.steps, step) for step in steps) and _insert(new, tables.runs, run):
+            has_steps = bool(steps) or not msgspec.json.decode(run["body"], type=Run).serials
+            if has_steps and all(_is_sound(tables.steps, step) for step in steps) and _insert(new, tables.runs, run):
                 kept.add(run["id"])
                 for step in steps:
                     _insert(new, tables.steps, step)
@@ -119,18 +152,13 @@ def _insert(new: sa.Connection, table: sa.Table, row: dict[str, Any]) -> bool:
 
 def _all(db: sqlite3.Connection, table: sa.Table, clause: str = "", *values: object) -> Iterator[dict[str, Any]]:
     names = ["rowid", *table.c.keys()]
-    columns = ", ".join(f"[{name}]" for name in names)
-    for row in db.execute(f"SELECT {columns} FROM {table.name} {clause}", values):
+    for row in db.execute(f"SELECT {_columns(names)} FROM {table.name} {clause}", values):
         yield dict(zip(names, row, strict=True))
 
 
 def _readable(db: sqlite3.Connection, table: sa.Table) -> Iterator[dict[str, Any]]:
     """Goes on behind each damaged stretch. Row by row there, since Python reads one ahead and would drop it."""
-    after, gap = 0, 0
-    try:
-        list(_all(db, table, "LIMIT 0"))
-    except _UNREADABLE:
-        return
+    after, gap = 0, 0 if _is_listed(db, table) else _LONGEST_GAP
     while gap < _LONGEST_GAP:
         stride = 1 + gap // 200  # The table's end may be unknown.
         try:

@@ -12,7 +12,7 @@ from typing import TypeVar
 
 import msgspec
 
-from signoff import limits
+from signoff import disk, limits
 from signoff.errors import SignoffError
 from signoff.worker import messages
 from signoff.worker.address import Endpoint
@@ -46,8 +46,11 @@ class Depot:
 
     def download(self, bundle: str, file: Path) -> None:
         def save(answer: http.client.HTTPResponse) -> None:
-            with open(file, "wb") as target:
-                shutil.copyfileobj(answer, target)
+            try:
+                with open(file, "wb") as target:
+                    shutil.copyfileobj(answer, target)
+            except OSError as error:  # A broken link is waited out, but not this.
+                raise disk.Full(file.parent) if error.errno in disk.FULL else error from None
             if answer.length:
                 raise http.client.IncompleteRead(b"")
 

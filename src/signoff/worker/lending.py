@@ -8,6 +8,7 @@ import random
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
+from signoff import atomic
 from signoff.worker import link
 from signoff.worker.address import Endpoint
 from signoff.worker.messages import Welcome
@@ -28,7 +29,9 @@ async def serve(worker: Worker, hubs: Sequence[Endpoint], token: str, folder: Pa
         pause = _FIRST_PAUSE
         complaints.clear()
         # A hub's plain URL is its own loopback. Here, that could be any program, and it would be sent the token.
-        learnt.write_text("\n".join([heading, *(url for url in welcome.hubs if url.startswith("https:"))]))
+        urls = (url for url in welcome.hubs if url.startswith("https:"))
+        with contextlib.suppress(OSError):  # On a full disk, the link is how the hub hears of it.
+            atomic.write(learnt, "\n".join([heading, *urls]).encode())
         say(f"Connected to {worker.door.endpoint.place}.")
 
     inventory = worker.inventory
