@@ -306,6 +306,13 @@ def test_package_that_is_not_installed_is_no_failed_test(project):
     assert repo.verify().verdict == "failed"
 
 
+def test_script_that_compiles_is_no_type_check(project):
+    repo = project({"package.json": {"scripts": {"tsc": "tsc"}}, "tsconfig.json": {"compilerOptions": {}}})
+    assert repo.required() == {"package:tsc"}
+    repo.commit({"tsconfig.json": {"compilerOptions": {"outDir": "dist"}}})
+    assert repo.required() == set()
+
+
 def test_check_can_be_named_as_it_is_listed(project):
     repo = project({"test_a.py": "import unittest\n"})
     repo.bare_path()

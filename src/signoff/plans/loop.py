@@ -96,7 +96,9 @@ def _move(run: Run, now: float) -> Run:
     """The next thing that is due, or `run` itself."""
     if not run.origin:
         only_asks = run.spec.ask or run.spec.question
-        return run if run.assignments else run.assigning(jobs.Prepare("1", checks=not only_asks))
+        specs = (run.planning and run.planning.draft) or [step.spec for step in run.steps]
+        named = tuple(dict.fromkeys(check for spec in specs for check in spec.checks))
+        return run if run.assignments else run.assigning(jobs.Prepare("1", not only_asks, named))
     cap = run.spec.rounds or 10 + (8 if run.spec.team else 4) * len(run.steps)
     if run.rounds >= cap and _needs_round(run):
         return run.held("rounds", f"The run has used all its {cap} rounds.")

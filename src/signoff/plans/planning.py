@@ -7,6 +7,7 @@ from msgspec import structs
 
 from signoff.answers import plan
 from signoff.answers.plan import PlanError, StepSpec
+from signoff.gate.records import no_such_check
 from signoff.plans import prompts, roles
 from signoff.plans.inputs import Refused
 from signoff.plans.records import Run, Step
@@ -68,6 +69,11 @@ def checked(run: Run, steps: Sequence[StepSpec]) -> tuple[StepSpec, ...]:
     except PlanError as error:
         raise Refused(str(error)) from None
     roles.check(run, (step.role for step in fresh))
+    if run.origin:  # Before that, `Prepare` looks.
+        gates = [run.origin.report, *(step.gate for step in run.steps if step.gate)]
+        known = {*run.origin.others, *(check.id for gate in gates for check in gate.checks)}
+        if unknown := [check for step in fresh for check in step.checks if check not in known]:
+            raise Refused(no_such_check(unknown[0], known))
     if not fresh and not run.steps:
         raise Refused("The plan has no steps.")
     return fresh

@@ -30,10 +30,13 @@ def prepare(job: Prepare, shop: Workshop, duty: Duty) -> Result:
         return Prepared(origin.head, origin.start, Report("pending"))
     duty.tell_from_thread(Notice("Trying the checks on a copy, before the agent starts"))
     copy, box = shop.make_copy(job.copy, origin.start, duty.cancel_threads)
-    report = _baseline(Verify(origin.start, origin.start, everything=True), copy, box, shop, duty, duty.cancel_threads)
+    wanted = Verify(origin.start, origin.start, everything=True, checks=job.named)
+    report = _baseline(wanted, copy, box, shop, duty, duty.cancel_threads)
+    declared = gate.checks(copy.git, gate.Options(origin.start, box, shop.folder / "receipts")).checks
+    others = sorted({check.id for check in declared} - {check.id for check in report.checks})
     copy.disown_changes()
     shop.note_position(copy, origin.start)
-    return Prepared(origin.head, origin.start, report)
+    return Prepared(origin.head, origin.start, report, tuple(others))
 
 
 def verify(job: Verify, shop: Workshop, duty: Duty, cancel: threading.Event) -> Verified | Unfit:

@@ -29,12 +29,16 @@ class Prepare(_Tagged, frozen=True):
 
     copy: str
     checks: bool = True
+    named: tuple[str, ...] = ()
+    """The checks that the plan's steps name. They must exist, and run too."""
 
 
 class Prepared(_Tagged, frozen=True):
     head: str | None
     start: str
     report: Report
+    others: tuple[str, ...] = ()
+    """The ids of the declared checks that are not in `report`."""
 
 
 Party = Literal["lead", "member"] | None

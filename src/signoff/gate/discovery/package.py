@@ -162,6 +162,7 @@ def _add_scripts(survey: Survey, folder: str, manifest: _Manifest, manager: str,
     closures = {name: reached(name, lambda n: [*steps(n), *called(scripts[n], scripts)]) for name in scripts}
     texts = {name: "\n".join(scripts[step] for step in closure) for name, closure in closures.items()}
     kinds = {name: purposes.purpose(name, text) for name, text in texts.items()}
+    kinds |= {name: "build" for name in kinds if name == texts[name].strip() == "tsc" and _emits(survey, folder)}
     automatic = purposes.automatic(kinds)
     for name, text in texts.items():
         # Create React App watches unless it believes itself in CI.
@@ -182,6 +183,12 @@ def _add_scripts(survey: Survey, folder: str, manifest: _Manifest, manager: str,
         survey.add(check, text)
         if steps(name) == [name] and (parts := _parts(survey, scripts[name], folder, ids)):
             survey.parts[check.id] = parts
+
+
+def _emits(survey: Survey, folder: str) -> bool:
+    """Whether a bare `tsc` there writes files, and so is no mere check of types."""
+    settings = survey.tree.text(inside(folder, "tsconfig.json"))
+    return '"outDir"' in settings and not re.search(r'"noEmit"\s*:\s*true', settings)
 
 
 def _in_order(name: str, scripts: dict[str, str], seen: set[str]) -> Iterator[str]:
