@@ -219,7 +219,9 @@ def main(folder, quick):
         if label == "Claude Code":
             measuring.record("its peak memory", peak, "MB", most=100, beside=f"agentsview sync {peers_peak:.0f} MB")
         elif sizes.get(label, 0) > 1:
-            measuring.record("  for each byte, against Claude Code", wall / sizes[label] / measure, "x", most=AS_FAST)
+            measuring.record(
+                f"{label}, for each byte, against Claude Code", wall / sizes[label] / measure, "x", most=AS_FAST
+            )
     library(first, folder)
     library(packed, folder)
 
