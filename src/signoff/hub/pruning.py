@@ -40,7 +40,8 @@ class _Ending(msgspec.Struct):
 async def keep(hub: "Hub") -> None:
     await asyncio.sleep(60)  # A hub starts because something is wanted of it.
     while True:
-        with contextlib.suppress(SignoffError):  # A slip in config.toml, or damage that the next command reports.
+        # A slip in config.toml, or trouble with the database, which the next command meets and reports.
+        with contextlib.suppress(SignoffError, OSError, sa.exc.DBAPIError):
             if (settings := user.load().keep).automatic:
                 await prune(hub, settings.runs)
         await asyncio.sleep(_HOUR)
