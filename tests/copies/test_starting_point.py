@@ -8,6 +8,9 @@ import pytest
 from support.repos import Repo
 from support.shell import ok, seen
 
+from signoff.copies import throwaway
+from signoff.sandbox import Sandbox
+
 FILES = {"a": "a\n", "b": "b\n", "d/c": "c\n", "e/f": "f\n"}
 SITUATIONS = {
     "uncommitted": "echo 1 > a; git add a; echo 2 > a; echo 3 > b; echo n > d/new; echo i > i; git add -N i",
@@ -124,3 +127,11 @@ def test_eight_at_once(bench):
 
     with ThreadPoolExecutor(8) as pool:
         assert list(pool.map(work, range(8))) == list("01234567")
+
+
+@pytest.mark.parametrize("kind", ["partial", "treeless"])
+def test_trial_on_a_base_whose_files_a_partial_clone_has_not_fetched(bench, kind):
+    project(bench, f"echo 2 > b; git rm -qr d; git commit -qam two; {CLONES[kind]}")
+    checkout = bench.checkout(Repo(bench.folder / "other"))
+    with throwaway.clean_copy(checkout, Sandbox(bench.env), "HEAD~") as (copy, _):
+        assert {name: (copy.root / name).read_text() for name in FILES} == FILES

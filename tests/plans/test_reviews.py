@@ -1,8 +1,12 @@
 """Independent review, through `signoff run`."""
 
+import contextlib
 import json
+import sqlite3
+import time
 
 import pytest
+from support.machine import eventually
 from support.repos import FIX, QUICK_PROJECT
 from support.verdicts import APPROVE, call, says
 from support.web_server import WebServer, chat
@@ -155,3 +159,18 @@ def test_failed_set_up_does_not_show_a_key(machine):
     run = machine.json("run", "Fix it", cwd=machine.repo(QUICK_PROJECT | {"signoff.toml": settings}))
 
     assert "NPM_TOKEN=$NPM_TOKEN" in run["reason"], run
+
+
+def test_overloaded_model_is_left_alone_for_as_long_as_it_asks(machine):
+    machine.configure("run", limit_wait=0.1)
+    machine.agent([FIX])
+    with WebServer((529, {"error": "busy"}, {"Retry-After": "7200"})) as busy:
+        machine.configure("models.busy", model="m", base_url=busy.url)
+        name = machine.json("run", "Fix it", "--reviewer", "busy", "--detach", cwd=machine.repo(QUICK_PROJECT))["id"]
+
+        def wait():
+            with contextlib.closing(sqlite3.connect(machine.state / "signoff.db", timeout=30)) as db:
+                return db.execute("SELECT max(json_extract(body, '$.backoff.until')) FROM steps").fetchone()[0]
+
+        assert round((eventually(wait) - time.time()) / 3600) == 2
+    assert (len(busy.posts), machine.json("status", name)["status"]) == (1, "running")

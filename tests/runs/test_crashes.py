@@ -169,3 +169,18 @@ def test_result_that_the_database_once_refused_is_taken_when_it_comes_again(mach
 
     assert machine.finish(run, timeout=60).code == 0
     assert len(agent.prompts) == 1
+
+
+def test_run_is_woken_although_its_alarm_met_an_error(machine):
+    machine.configure("run", limit_wait=0.1)
+    agent = machine.agent([{"wait": "go"}, {"error": {"code": -32004, "message": "Busy"}}], [FIX])
+    run = machine.start("run", "Fix it", "--json", cwd=machine.repo(QUICK_PROJECT))
+    eventually(lambda: agent.saw("waiting"))
+
+    with contextlib.closing(sqlite3.connect(machine.state / "signoff.db", timeout=30)) as db:
+        refusal = "WHEN NEW.actor = 'clock' BEGIN SELECT RAISE(FAIL, 'not now'); END"
+        db.execute(f"CREATE TRIGGER refuse BEFORE INSERT ON trace {refusal}")
+    machine.release("go")
+
+    assert machine.finish(run, timeout=60).code == 0
+    assert "not now" in (machine.state / "hub.log").read_text()

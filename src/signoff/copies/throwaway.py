@@ -74,6 +74,9 @@ def _commit(repo: Repository, store: Store, revision: str | None, scratch: Path)
     if revision:
         if not (found := repo.resolve(f"{revision}^{{commit}}")):
             raise SignoffError(f"{revision} is not a commit of this repository.")
+        # A partial clone fetches a commit's files when they are read, but only its own git can.
+        if repo.trusted and store.origin.head and any(repo.common_dir.glob("objects/pack/*.promisor")):
+            repo.run("diff-tree", "-r", "--shortstat", store.origin.head, found)
         return found
     if repo.trusted:
         return start

@@ -30,6 +30,7 @@ from signoff.plans.records import PERSON, Run, Spec
 from signoff.worker import resting
 from signoff.worker.messages import Forget, Hello
 
+_ALARM_GRACE = 2
 _WAITING = Notice("Waiting for a machine that is full or out of reach. See: signoff agents")
 
 
@@ -164,3 +165,10 @@ class Hub:
         for run in list(self.busy.values()):
             if wake := loop.wake_time(run):
                 await self._hand_in(f"{run.id}-rouse-{wake}", run.id, Tick())
+        late: set[tuple[str, float]] = set()
+        while True:  # An alarm that met an error never rings again.
+            await asyncio.sleep(_ALARM_GRACE)
+            wakes = {(name, wake) for name, run in self.busy.items() if (wake := loop.wake_time(run))}
+            rung, late = late, {(name, wake) for name, wake in wakes if wake + _ALARM_GRACE < time.time()}
+            for name, wake in late - rung:
+                await self._hand_in(f"{name}-late-{wake}", name, Tick())
