@@ -92,3 +92,11 @@ def test_greeting_tells_of_another_version_and_of_ways_to_sign_in(machine, repo)
 
     assert "version 9 of ACP" in machine.json("run", "Fix it", "--agent", "future", cwd=repo)["reason"]
     assert "Run `mine login`" in machine.json("run", "Fix it", "--agent", "mine", cwd=repo)["reason"]
+
+
+def test_conversation_that_no_longer_fits_the_model_starts_afresh(machine, repo):
+    full = {"error": {"code": -32603, "message": "Internal error: Prompt is too long"}}
+    agent = machine.agent([{"say": "Reading."}, full], [FIX])
+
+    assert machine.json("run", "Fix it", cwd=repo).code == 0
+    assert (len(agent.saw("session/new")), "Fix it" in agent.prompts[1]) == (2, True)

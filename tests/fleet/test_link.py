@@ -168,6 +168,19 @@ def test_past_its_lease_a_step_moves_with_its_saved_work_and_the_late_result_is_
     assert repo.git("rev-list", "--count", f"main..{run['branch']}") == "1"
 
 
+def test_worker_that_is_cut_off_ends_its_agent_so_that_a_stop_past_the_lease_is_true(fleet):
+    fleet.serve(lease=4)
+    gpu = fleet.worker("gpu", [{"wait": "never"}], relayed=True)
+    started(gpu)
+    name = fleet.hub.json("run", "Fix it", "--on", "gpu", "--detach", cwd=fleet.hub.repo(QUICK_PROJECT))["id"]
+    eventually(lambda: gpu.agent.saw("waiting"))
+
+    gpu.relay.cut()
+
+    assert fleet.hub.json("stop", name)["status"] == "stopped"
+    eventually(lambda: not gpu.processes())
+
+
 def test_catalogue_follows_sign_ins_and_a_stopped_worker(fleet):
     fleet.serve()
     refused = {"error": {"code": -32000, "message": "Authentication required"}}

@@ -89,7 +89,7 @@ class Dispatch:
         for name in list(self.waiting):
             self._place(self._busy[name])
         held = (name for run, own in self._open.items() for name in own if self.holder(run, name) == line.name)
-        line.outbox.put_nowait(Welcome(tuple(held), self._fleet.beat, hubs))
+        line.outbox.put_nowait(Welcome(tuple(held), self._fleet.beat, hubs, self._fleet.lease(line.name)))
         for run in self._busy.values():
             self._send(run)
 

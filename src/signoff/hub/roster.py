@@ -65,6 +65,9 @@ class Roster:
         has_lease = name in self.heard and time.monotonic() - self.heard[name] < self._lease
         return "away" if has_lease or name == self._name else "gone"
 
+    def lease(self, name: str) -> float | None:
+        return None if name == self._name else self._lease
+
     def note(self, line: Line, offer: Offer) -> None:
         if self._offers.get(line.name) != (offer, line.own):
             self._offers[line.name] = offer, line.own

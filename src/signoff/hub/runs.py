@@ -16,7 +16,7 @@ from signoff.plans.inputs import Input, Lost, Refused, Start
 from signoff.plans.records import Run, Step
 
 _RUN, _STEP = msgspec.json.Decoder(Run), msgspec.json.Decoder(Step)
-_LOST = "{} is out of reach, and its job is taken back. What still runs there ends when it returns."
+_LOST = "{} is out of reach, and its job is taken back. By now it has ended what ran there, unless it is frozen."
 
 
 class Runs:

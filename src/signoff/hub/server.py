@@ -24,7 +24,7 @@ from signoff.hub import api, app_port, database, listeners, setup, workflows
 from signoff.hub.core import Hub
 from signoff.hub.credentials import Credentials
 from signoff.hub.leadership import Leadership
-from signoff.processes import daemons
+from signoff.processes import daemons, python
 from signoff.worker import address
 from signoff.worker.address import Address
 
@@ -191,7 +191,7 @@ class Life:
         log(f"The hub {why}, and starts again.")
         os.ftruncate(self._lock, 0)
         os.set_inheritable(self._lock, True)
-        argv = [sys.executable, "-Pm", "signoff.hub", str(self._lock), *[FOREGROUND] * (not self._here.background)]
+        argv = [*python.module("signoff.hub"), str(self._lock), *[FOREGROUND] * (not self._here.background)]
         os.execve(sys.executable, argv, {**os.environ, "SIGNOFF_HOME": str(self._home), address.RESTARTED: "1"})
 
     def _announce(self, **changes: object) -> None:

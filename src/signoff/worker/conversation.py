@@ -81,6 +81,8 @@ class Conversation:
                 ending, said = await self._prompt(briefing, text, duty, words)
             except AgentFailed as failure:
                 ending, said = failure.kind, str(failure)
+                if failure.is_overflow:
+                    self._remember(structs.replace(self._memory, session=None))
             if ending != "finished":
                 await self.close()  # A cancel leaves some agents' commands running; ending the program ends those.
             if not self._breach or duty.cancelled.is_set():

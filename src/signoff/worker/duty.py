@@ -21,7 +21,7 @@ T = TypeVar("T")
 
 class Duty:
     def __init__(self, assignment: Assignment, spool: Spool) -> None:
-        self.id, self.run = assignment.id, assignment.site.run
+        self.id, self.run, self.job = assignment.id, assignment.site.run, assignment.job
         self.cancelled = asyncio.Event()
         self.cancel_threads = threading.Event()
         self._spool, self._loop = spool, asyncio.get_running_loop()

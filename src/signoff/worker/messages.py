@@ -104,6 +104,8 @@ class Welcome(_Frame, frozen=True):
     beat: float
     hubs: tuple[str, ...] = ()
     """The URLs of all hubs that may take over."""
+    lease: float | None = None
+    """After this many seconds without a word from the worker, the hub takes its jobs back. None for never."""
 
 
 class Assign(_Frame, frozen=True):

@@ -40,7 +40,18 @@ from signoff.worker.jobs import (
     Unfit,
     Verify,
 )
-from signoff.worker.messages import Assign, Errand, Finished, Forget, Hello, Probe, ToWorker, Welcome
+from signoff.worker.messages import (
+    MISSED_BEATS,
+    Assign,
+    Beat,
+    Errand,
+    Finished,
+    Forget,
+    Hello,
+    Probe,
+    ToWorker,
+    Welcome,
+)
 from signoff.worker.offers import Trip
 from signoff.worker.premises import Premises
 from signoff.worker.spool import Spool
@@ -64,6 +75,8 @@ class Worker:
         self._chores: set[asyncio.Task[None]] = set()
         self._shells: set[str] = set()
         self._closing = threading.Event()
+        self._term: float | None = None
+        self._expiry: asyncio.TimerHandle | None = None
 
     async def live(self, serving: Coroutine[Any, Any, None]) -> None:
         """Until `serving` ends or a signal comes. Then ends every process, and the hub assigns the same jobs again."""
@@ -93,7 +106,12 @@ class Worker:
                     duty = Duty(assignment, self.spool)
                     self._duties[assignment.id] = duty, asyncio.create_task(self._attend(frame, duty))
                 self._duties[assignment.id][0].update(assignment)
-            case Welcome(assignments):
+            case Beat():
+                self._renew_lease()
+            case Welcome(assignments, beat, lease=lease):
+                # The hub counts from our last word, and may have gone on talking for a few beats after it.
+                self._term = lease and lease - (MISSED_BEATS + 1) * beat
+                self._renew_lease()
                 for name in self._duties.keys() - assignments:
                     duty, self._disowned[name] = self._duties[name]
                     duty.cancel()
@@ -107,6 +125,17 @@ class Worker:
     def spawn(self, chore: Coroutine[Any, Any, None]) -> None:
         self._chores.add(task := asyncio.create_task(chore))
         task.add_done_callback(self._chores.discard)
+
+    def _renew_lease(self) -> None:
+        if self._expiry:
+            self._expiry.cancel()
+        self._expiry = asyncio.get_running_loop().call_later(self._term, self._give_up) if self._term else None
+
+    def _give_up(self) -> None:
+        """The hub is about to take the jobs back, and could not stop them. What it still wants, it assigns again."""
+        for duty, _ in self._duties.values():
+            if not isinstance(duty.job, Settle):  # That only saves work, and would not be assigned again.
+                duty.cancel()
 
     async def _forget(self, run: str) -> None:
         await self._outwait_disowned()
