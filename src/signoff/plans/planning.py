@@ -49,8 +49,8 @@ def finished(run: Run, result: jobs.Result, now: float) -> Run:
             return run
         case wanted, jobs.Planned(steps):
             return run.but(planning=wanted.but(draft=steps, by="planner"), rounds=run.rounds + 1)
-        case wanted, jobs.Unanswered("limit"):
-            return run.but(planning=wanted.but(backoff=wanted.backoff.longer(run.spec.limit_wait, now)))
+        case wanted, jobs.Unanswered("limit", wait=wait):
+            return run.but(planning=wanted.but(backoff=wanted.backoff.longer(run.spec.limit_wait, now, wait)))
         case _, jobs.Unanswered(why, message):
             return run.held("planner", f"The planner gave no plan ({why}): {message}")
     return run
