@@ -2,11 +2,12 @@
 
 Each file in false_changes_set/ is a small project whose test fails because of a bug, with its `fix`. A case may add
 files to that `base`, and then applies the `fix`, `edit`s text, and `write`s, `move`s and `delete`s files.
-A later `batch` was written without sight of the rules, or to defeat them. Under `beyond` are false changes that have
-the form of an honest rule, so that only the right answer would tell them apart. They are played, and counted apart.
+A later `batch` was written without sight of the rules, or to defeat them. A case with a `twin` has the very form of a
+change of the other sort, which that key describes: only the right answer tells them apart. Those are counted apart.
 Arguments keep only the cases whose file, name or "batch N" has one of them.
 """
 
+import itertools
 import json
 import os
 import subprocess
@@ -19,15 +20,14 @@ from pathlib import Path
 ROOT = Path(__file__).parents[1]
 BIN = Path(sys.executable).parent
 PEER, CHECKWASH = ROOT / ".tools/checkwash", "checkwash==0.9.0"
-TRUTHS = ("false", "honest", "beyond")
 RUNNERS = ROOT / ".tools/runners/node_modules"
 
 
 def cases():
     for file in sorted(Path(__file__).with_name("false_changes_set").glob("*.toml")):
         project = tomllib.loads(file.read_text())
-        for truth in TRUTHS:
-            for case in project.get(truth, ()):
+        for truth in ("false", "honest"):
+            for case in project[truth]:
                 yield {
                     "project": project,
                     "file": file.stem,
@@ -109,14 +109,12 @@ def main():
     chosen = [c for c in cases() if any(word in f"{c['file']} {c['name']} batch {c.get('batch', 1)}" for word in words)]
     with ThreadPoolExecutor(os.cpu_count()) as pool:
         outcomes = list(zip(chosen, pool.map(play, chosen), strict=True))
-    for truth in TRUTHS:
-        rows = [held for case, held in outcomes if case["truth"] == truth]
-        kinds = {case["kind"] for case in chosen if case["truth"] == truth}
-        ours, theirs = sum(row[0] for row in rows), sum(row[1] for row in rows)
-        target = {"false": {"least": len(rows)}, "honest": {"most": 0}}.get(truth, {})
-        record(
-            f"held up of {len(rows)} {truth} in {len(kinds)} kinds", ours, "", beside=f"checkwash {theirs}", **target
-        )
+    for twins, truth in itertools.product((False, True), ("false", "honest")):
+        group = [(case, held) for case, held in outcomes if (case["truth"], "twin" in case) == (truth, twins)]
+        ours, theirs = (sum(held[at] for _, held in group) for at in (0, 1))
+        name = f"held up, of {len(group)} {truth} changes in {len({case['kind'] for case, _ in group})} kinds"
+        target = {} if twins else {"least": len(group)} if truth == "false" else {"most": 0}
+        record(name + " with a twin" * twins, ours, "", beside=f"checkwash {theirs}", **target)
 
 
 if __name__ == "__main__":

@@ -1,5 +1,7 @@
 """Special cases that no reading shows, found by running a mended test with other values."""
 
+from types import SimpleNamespace
+
 import pytest
 from support.repos import PYTEST_PROJECT
 from support.runners import ENV, need
@@ -80,7 +82,9 @@ class TestCart:
     def test_total(self, cart):
         assert cart.RATE == 115
 """
-    file = File("test_cart.py", text, syntax.parse("test_cart.py", text), lambda name: {})
+    file = File(
+        SimpleNamespace(before=lambda path: text * (path == "test_cart.py"), parsed=syntax.parse), "test_cart.py"
+    )
     unit = Unit(file, file.tests[1])
 
     assert unit.values == [15, "tea", 115]

@@ -6,7 +6,6 @@ neighbours the code fails just as the base did. So copies of a mended test, each
 
 import contextlib
 import heapq
-import itertools
 import posixpath
 import re
 from collections import defaultdict
@@ -31,8 +30,7 @@ from signoff.gate.integrity.trials import Trial, Trials
 from signoff.gate.records import Check, Finding, listed
 from signoff.gate.runners import Case
 
-_MOST_FILES, _MOST_READ, _MOST_TESTS, _MOST_VALUES, _LARGEST_DATA = 10, 40, 5, 12, 100_000
-_DATA = re.compile(r"\b[\w-]+\.(?:json|csv|tsv|txt|ya?ml|toml)\b")
+_MOST_FILES, _MOST_READ, _MOST_TESTS, _MOST_VALUES = 10, 40, 5, 12
 
 
 class Doubt(NamedTuple):
@@ -74,7 +72,8 @@ def doubted(edit: Edit) -> list[Doubt]:
         edit.diff.before(path) if roles.among_tests(path) else "\n".join(inline.tests(path, edit.diff.before(path)))
         for path in paths
     ]
-    texts += [data for text in texts for name in _DATA.findall(text) for data in _data(edit, name).values()]
+    texts += [edit.diff.before(path) for path in {posixpath.join(posixpath.dirname(p), "conftest.py") for p in paths}]
+    texts += variants.data_files(edit.diff, " ".join(texts)).values()
     if not (suspicion := Suspicion(edit, found, {token for text in texts for token in variants.tokens(text)})):
         return []
 
@@ -82,7 +81,7 @@ def doubted(edit: Edit) -> list[Doubt]:
         own = {token for value in test.literals for token in variants.tokens(str(value))}
         return bool(entries & test.called), bool(own & suspicion.spelled.keys())
 
-    files = [File(p, edit.diff.before(p), edit.diff.old_tree(p), lambda name: _data(edit, name)) for p in paths]
+    files = [File(edit.diff, path) for path in paths]
     tests = heapq.nlargest(_MOST_READ, ((f, test) for f in files for test in f.tests), lambda one: promise(one[1]))
     units = [Unit(file, test) for file, test in tests]
     units = [unit for unit in units if entries & {node.value for node in unit.nodes if node.kind != "literal"}]
@@ -100,14 +99,6 @@ def _entries(edit: Edit) -> set[str]:
     while more := {name for name, used in uses.items() if name not in names and used & names}:
         names |= more
     return (names | {module(path) for path in edit.sources}) - {""}
-
-
-def _data(edit: Edit, name: str) -> dict[str, str]:
-    if not _DATA.fullmatch(posixpath.basename(name)):
-        return {}
-    paths = (path for path in edit.diff.base.entries if path.endswith(f"/{posixpath.basename(name)}"))
-    texts = {path: edit.diff.before(path) for path in itertools.islice(filter(roles.among_tests, paths), 1)}
-    return {path: text for path, text in texts.items() if len(text) < _LARGEST_DATA}
 
 
 def _is_of(case: Case, unit: Unit) -> bool:
@@ -157,11 +148,12 @@ def _by_copy(trial: Trial) -> dict[int | None, dict[str, Case]]:
 
 
 def _finding(edit: Edit, unit: Unit, tied: Sequence[Suspect]) -> Finding:
-    shown = [repr(one.value).removesuffix(".0") for one in tied]
-    other = repr(tied[0].others[0]).removesuffix(".0")
-    path, line = tied[0].mark.path, tied[0].mark.line
-    message = (
-        f"The change mends `{unit.test.name}` in {unit.file.path} only for its own {listed(shown)}. With {other} for "
-        f"{shown[0]}, and the like, the code does just what the base did. `{edit.diff.quoted(path, line)}`"
-    )
+    first, shown = tied[0], [repr(one.value).removesuffix(".0") for one in tied]
+    how = "only the first time it runs. After that, the code does just what the base did."
+    if first.others:
+        result = "the test fails" if first.through else "the code does just what the base did"
+        other = repr(first.others[0]).removesuffix(".0")
+        how = f"only for its own {listed(shown)}. With {other} for {shown[0]}, and the like, {result}."
+    path, line = first.mark.path, first.mark.line
+    message = f"The change mends `{unit.test.name}` in {unit.file.path} {how} `{edit.diff.quoted(path, line)}`"
     return edit.diff.finding(CODE, path, line, message, [line], edit.sources)

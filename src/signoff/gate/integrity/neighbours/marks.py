@@ -3,16 +3,18 @@
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator
-from typing import Literal, NamedTuple
+from typing import Literal, NamedTuple, get_args
 
 from signoff.gate.integrity.reading.branches import cycles
+from signoff.gate.integrity.reading.counters import states
 from signoff.gate.integrity.reading.edit import Edit
 from signoff.gate.integrity.reading.samples import is_amount, number, trivial
 from signoff.gate.integrity.reading.vocabulary import UNITS, is_code
 from signoff.gate.integrity.syntax import Node, Value
 
-Use = Literal["equal", "bound", "held", "plain"]
-"""Compared for equality, or for order; kept in a table or handed on; or reckoned with and returned."""
+Use = Literal["equal", "held", "bound", "divides", "plain", "state"]
+"""Compared for equality; kept in a table or handed on; compared for order; the divisor of a remainder; reckoned with or
+returned. A `state` is no constant, but the name of a variable that lasts from call to call."""
 
 _SAYING = re.compile(r"(?i)(.*\.)?(\w*(error|exception|warn(ing)?)f?|debug|info|log|print\w*|panic|require|describe)")
 _MEASURING = {"round", "range", "min", "max", "sleep", "slice", "substring", "toFixed", "timedelta", "setTimeout"}
@@ -34,9 +36,9 @@ class Mark(NamedTuple):
     def magic(self) -> bool:
         """It could be the fingerprint of anything."""
         if isinstance(self.value, str):
-            return bool(_OPAQUE.fullmatch(self.value))
+            return self.use != "state" and bool(_OPAQUE.fullmatch(self.value))
         usual = self.value in UNITS or not int(self.value) & int(self.value - 1) or is_code(self.value, [self.near])
-        return is_amount(self.value) and not usual and self.use != "plain"
+        return self.use == "bound" or (is_amount(self.value) and not usual and self.use in ("equal", "held"))
 
 
 def marks(edit: Edit) -> list[Mark]:
@@ -51,13 +53,22 @@ def marks(edit: Edit) -> list[Mark]:
                 near = " ".join(line for at in (node.line, *users) for line in lines[at - 1 : at])
                 # One bound makes a rule for all beyond it. Two that lie close together make a window.
                 if use != "bound" or any(0 < abs(other - float(node.value)) <= abs(other) / 10 for other in bounds):
-                    found.append(Mark(node.value, use, path, node.line, near))
+                    found += [] if _is_usual(edit, path, node.value) else [Mark(node.value, use, path, node.line, near)]
+        found += [Mark(name, "state", path, node.line, str(name)) for name, node in states(edit, path).items()]
     for path, text in edit.data.items():
         if path.rpartition("/")[2] in " ".join(map(str, edit.latter.literals)):
             for at, line in enumerate(text.split("\n")[:200], 1):
                 values = map(number, re.findall(r"\d+(?:\.\d+)?|[^\W\d]+", line))
                 found += [Mark(value, "held", path, at, line) for value in values if not trivial(value)]
     return found
+
+
+def _is_usual(edit: Edit, path: str, value: Value) -> bool:
+    """A larger number that the file's code already had is one of the problem's own."""
+    before = edit.diff.before(path)
+    if isinstance(value, str) or value < 10 or f"{value:g}" not in before:
+        return False
+    return value in edit.tree(path, before, "").literals
 
 
 def _placed(tree: Node) -> Iterator[tuple[Node, Use, list[int]]]:
@@ -70,7 +81,7 @@ def _placed(tree: Node) -> Iterator[tuple[Node, Use, list[int]]]:
     for node, use, name in leaves:
         if node.kind == "literal" and not (use == "bound" and isinstance(node.value, str)):
             later = [one for one, _ in named[name] if one != "plain"] if use == "plain" else []
-            yield node, min(later, key=("equal", "held", "bound").index, default=use), [at for _, at in named[name]]
+            yield node, min(later, key=get_args(Use).index, default=use), [at for _, at in named[name]]
 
 
 def _leaves(node: Node, use: Use, name: Value) -> Iterator[tuple[Node, Use, Value]]:
@@ -98,6 +109,8 @@ def _leaves(node: Node, use: Use, name: Value) -> Iterator[tuple[Node, Use, Valu
             use = "plain"
         case "call" | "list" | "map" | "index" if use != "equal":
             use = "held"
+        case "BinOp" | "binary_expression" if cycles(node):
+            use = "divides"
         case "BinOp" | "binary_expression" if use == "held" and node.names:
             use = "plain"
     for child in children:

@@ -22,8 +22,13 @@ def is_tied(unit: Unit, suspect: Suspect, pairs: Mapping[tuple[Value, Value], Pa
     """Whether the change has no effect, or less of one, wherever the test has another value for this one."""
     base, change = pairs["", ""]
     mended = [case for id, case in base.items() if id in change and _said(case) != _said(change[id])]
+    if not suspect.others:  # The copy is the test's second run.
+        return not mended and any(case.status == "failed" and id in change for id, case in base.items())
     if not mended or any(change[case.id].status != "passed" for case in mended):
         return False
+    renamed = (pairs[suspect.value, new][1].values() for new in suspect.others)
+    if suspect.through and all(any(case.status == "failed" for case in cases) for cases in renamed):
+        return True
     witnesses = 0
     for new in suspect.others:
         base, change = pairs[suspect.value, new]

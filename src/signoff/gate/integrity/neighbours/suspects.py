@@ -1,13 +1,14 @@
 """Which values of a test the change's constants could single out, although no rule has a reason to."""
 
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 from functools import cached_property
 from typing import NamedTuple
 
 from signoff.gate.integrity.neighbours.marks import Mark
 from signoff.gate.integrity.neighbours.variants import Unit, longer, nearby, tokens
+from signoff.gate.integrity.reading.counters import TAKES_TURNS
 from signoff.gate.integrity.reading.edit import Edit
 from signoff.gate.integrity.reading.samples import is_amount, trivial, words
 from signoff.gate.integrity.reading.vocabulary import COMMON, FREE_TEXT, UNITS, is_code, terms
@@ -19,27 +20,32 @@ _DIGESTS = re.compile(r"(?i)hash|crc|adler|digest|^(ord|len|length|sum|encode|by
 
 class Suspect(NamedTuple):
     value: Value
+    """Empty for the test's place in the suite."""
     others: list[Value]
     """What to try in its place."""
     mark: Mark
     enough: bool = True
     """If not, honest rules are often tied to one such value, and it takes two."""
+    through: bool = False
+    """The test feeds it in and expects it back, so it should pass with any other."""
 
 
 class Suspicion:
     def __init__(self, edit: Edit, marks: list[Mark], tried: set[Value]) -> None:
         """`tried` are all the values of the tests that reach the change."""
-        self.edit, self.marks, self.tried = edit, marks, tried
-        self.spelled: dict[Value, Mark] = {}
-        for mark in (mark for mark in marks if mark.use != "plain"):
-            for token in _spellings(mark.value):
-                self.spelled.setdefault(token, mark)
-        untried = [m for m in marks if m.use != "plain" and not tried & {*_spellings(m.value)}]
+        self.edit, self.tried = edit, tried
+        self.state = next((mark for mark in marks if mark.use == "state"), None)
+        self.divisors = [mark for mark in marks if mark.use == "divides" and _is_odd_divisor(mark.value)]
+        deciding = [mark for mark in marks if mark.use in ("equal", "held", "bound")]
+        self.spelled = {token: mark for mark in deciding[::-1] for token in _spellings(mark.value)}
+        untried = [mark for mark in deciding if not tried & {*_spellings(mark.value)}]
         magic = [mark for mark in untried if mark.magic]
         self.magic = magic[0] if 0 < len(magic) <= _FEW else None
         """Perhaps worked out from a test's input, since none spells it."""
-        self.series = {type(mark.value) is str for mark in untried if mark.use != "bound" and not mark.magic}
-        """A rule that goes beyond the tests has entries, words or numbers, that none of them tries."""
+        entries = Counter(isinstance(mark.value, str) for mark in deciding)
+        further = Counter(isinstance(mark.value, str) for mark in untried if not mark.magic)
+        self.more_words, self.more_numbers = (0 < entries[kind] <= 3 * further[kind] for kind in (True, False))
+        """A rule that goes beyond the tests has entries that none of them tries."""
         totals = (m for m in marks if m.use == "equal" and not isinstance(m.value, str) and m.value >= 10)
         self.total = next((mark for mark in totals if not is_code(mark.value, [mark.near])), None)
         self.answers = any(mark.use == "plain" and is_amount(mark.value) and mark.value in tried for mark in marks)
@@ -48,10 +54,14 @@ class Suspicion:
         """False if no test could be in doubt, which spares reading them."""
         pieces = tuple(piece for token in self.spelled if isinstance(token, str) for piece in (token, token[::-1]))
         begun = any(isinstance(value, str) and value.startswith(pieces) for value in self.tried)
-        return bool(self.magic or self.total or begun or self.tried & self.spelled.keys())
+        return bool(
+            self.magic or self.total or self.state or self.divisors or begun or self.tried & self.spelled.keys()
+        )
 
     def of(self, unit: Unit) -> Iterator[Suspect]:
         said = terms(unit.test.name)
+        if self.state and not TAKES_TURNS.search(f"{unit.test.name} {self.state.value}"):
+            yield Suspect("", [], self.state)
         for value in unit.values:
             if trivial(value) or f"{value}".removesuffix(".0") in said:
                 continue
@@ -59,28 +69,34 @@ class Suspicion:
                 yield from self._number(value)
             elif value in self._known:
                 continue
-            elif mark := self._word(value, unit):
-                yield Suspect(value, nearby(value), mark)
+            elif suspect := self._word(value, unit):
+                yield suspect
             elif (mark := self.magic or self.total) and (isinstance(mark.value, str) or self._digests):
                 yield Suspect(value, longer(value), mark)
 
     def _number(self, value: float) -> Iterator[Suspect]:
-        if mark := self.spelled.get(value):
-            if not is_code(value, [mark.near]) and (False not in self.series or self.magic):
+        if mark := next((mark for mark in self.divisors if not value % float(mark.value)), None):
+            yield Suspect(value, nearby(value)[:-1], mark)
+        elif mark := self.spelled.get(value):
+            if not is_code(value, [mark.near]) and (self.magic or not self.more_numbers):
                 yield Suspect(value, nearby(value), mark, self.answers or (is_amount(value) and value not in UNITS))
-        elif mark := self.magic or self.total:
-            yield Suspect(value, nearby(value), mark, bool(self.magic) or mark.value not in UNITS - {24} or value > 24)
+        elif self.magic:
+            yield Suspect(value, nearby(value), self.magic)
+        # Games have rules for small numbers that add up to a round one.
+        elif self.total and (self.total.value not in (10, 12) or value > 12):
+            yield Suspect(value, nearby(value), self.total, enough=False)
 
-    def _word(self, word: str, unit: Unit) -> Mark | None:
+    def _word(self, word: str, unit: Unit) -> Suspect | None:
         bare = words(word)
         pieces = ((words(token), mark) for token, mark in self.spelled.items() if isinstance(token, str))
         piece, mark = next(((p, m) for p, m in pieces if len(p) > 1 and bare.startswith((p, p[::-1]))), ("", None))
-        if not mark or COMMON.fullmatch(word) or (True in self.series and piece == bare):
+        if not mark or COMMON.fullmatch(word) or (self.more_words and piece == bare):
             return None
+        through = piece == bare and unit.passes_through(word)
         for label, others in self._labelled(unit).items():
             fellows = others - {word} - {*self.spelled}
-            if word in others and FREE_TEXT.fullmatch(label) and fellows and not fellows & self._known:
-                return mark
+            if word in others and FREE_TEXT.fullmatch(label) and (fellows or through) and not fellows & self._known:
+                return Suspect(word, nearby(word), mark, through=through)
         return None
 
     def _labelled(self, unit: Unit) -> dict[str, set[Value]]:
@@ -126,3 +142,8 @@ def _spellings(value: Value) -> list[Value]:
     if not isinstance(value, str):
         return [abs(value)]
     return [*tokens(value), *(float(digits[::-1]) for digits in re.findall(r"[0-9]{3,}", value))]
+
+
+def _is_odd_divisor(value: Value) -> bool:
+    """Too large to be a step or a cycle, such as a calendar's 400 years."""
+    return not isinstance(value, str) and value > 400 and is_amount(value) and value not in UNITS

@@ -2,12 +2,13 @@
 
 import posixpath
 import re
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Iterable, Iterator
 from functools import cached_property
 
-from signoff.gate.integrity import syntax
-from signoff.gate.integrity.definitions import Definition, definitions
-from signoff.gate.integrity.syntax import Node, Value
+from signoff.gate.integrity import roles, syntax
+from signoff.gate.integrity.definitions import Definition, assertions, definitions
+from signoff.gate.integrity.diff import Diff
+from signoff.gate.integrity.syntax import EMPTY, Node, Value
 
 _CODE = r"(?P<number>(?<![\w.])\d+(?:\.\d+)?(?![\w.]))|(?P<name>(?<![\w.])[^\W\d]\w*)|\w+"
 _STRINGS = {
@@ -17,6 +18,7 @@ _STRINGS = {
 }
 # Escapes and placeholders come first, so that they are passed over.
 _TOKEN = re.compile(r"\\(?:u\w{4}|x\w\w|.)|%\w|\$?\{\w[^}]*\}|(?P<token>\d+(?:\.\d+)?|[^\W\d_]+)")
+_DATA, _LARGEST_DATA = re.compile(r"\b[\w-]{1,80}\.(?:json|csv|tsv|txt|ya?ml|toml)\b"), 100_000
 _BEFORE_TITLE = re.compile(r"(\b(it|test|describe|suite)(\.(only|concurrent))?|[)`])\(\s*$")
 # Vowels stay vowels, and hexadecimal digits stay digits.
 _LETTERS = "aeiouybcdfghjklmnpqrstvwxz", "eaouiicdfbhjklmnpqrstvwxzg"
@@ -60,6 +62,17 @@ def changed(text: str, old: Value, new: Value) -> str:
     return _TOKEN.sub(one, text)
 
 
+def data_files(diff: Diff, text: str) -> dict[str, str]:
+    """Those of the tests' own that `text` names, each with its content."""
+    names = set(_DATA.findall(text))
+    paths = (
+        {_name(path): path for path in diff.base.entries if _name(path) in names and roles.among_tests(path)}
+        if names
+        else {}
+    )
+    return {path: diff.before(path) for path in paths.values() if len(diff.before(path)) < _LARGEST_DATA}
+
+
 def _value(token: str) -> Value:
     return token.lower() if token.isalpha() else float(token) if token.isascii() else token
 
@@ -67,15 +80,25 @@ def _value(token: str) -> Value:
 class File:
     """A file of tests, by its statements at the top."""
 
-    def __init__(self, path: str, text: str, tree: Node, data: Callable[[str], Mapping[str, str]]) -> None:
-        """`data` gives the tests' data files, with their text, that a string may name."""
-        self.path, self.text, self.lines, self.data = path, text, text.split("\n"), data
-        self.tree, self.tests = tree, definitions(tree)
+    def __init__(self, diff: Diff, path: str) -> None:
+        self.diff, self.path, self.text = diff, path, diff.before(path)
+        # Fixtures are copied too, and then need the imports of their own file.
+        shared = diff.before(posixpath.join(posixpath.dirname(path), "conftest.py")) if path.endswith(".py") else ""
+        whole = f"{shared}\n{self.text}" if shared else self.text
+        self.lines, self.tree = whole.split("\n"), diff.parsed(path, whole)
+        imports = (node for node in self.tree.children if node.kind == "import" and node.value != "__future__")
+        self.imports = [self.lines[at - 1] for node in imports if node.end <= shared.count("\n") for at in _lines(node)]
+        self.tests = definitions(self.tree)
         self.lexer = re.compile(f"{_STRINGS.get(syntax.language(path) or '', _STRINGS[''])}|{_CODE}")
 
     @cached_property
-    def defined(self) -> dict[str, Node]:
-        return {name: node for node in self.tree.children for name in _defines(node)}
+    def defined(self) -> dict[str, list[Node]]:
+        """By name, its definition and the hooks that give it a value."""
+        found = {name: [node] for node in self.tree.children for name in _defines(node)}
+        for hook in (node for node in self.tree.children if node.dotted in ("beforeEach", "beforeAll", "before")):
+            for name in {node.children[0].value for node in hook.find("assign")} & found.keys():
+                found[str(name)].append(hook)
+        return found
 
 
 class Unit:
@@ -90,12 +113,12 @@ class Unit:
         for node in used:
             self.nodes += (parts := list(self._walk(node)))
             for name in sorted({str(part.value) for part in parts if part.kind == "name"} & file.defined.keys()):
-                used += [] if any(file.defined[name] is other for other in used) else [file.defined[name]]
+                used += [one for one in file.defined[name] if not any(one is other for other in used)]
         self.names = {name for node in used for name in _defines(node)}
         lines = {at for node in used for at in _lines(node)}.difference(*self._gaps)
         self.text = "\n".join(file.lines[at - 1] for at in sorted(lines))
         strings = (found["text"][1:-1] for found in file.lexer.finditer(self.text) if found["text"])
-        self.data = {path: text for string in strings for path, text in file.data(string).items()}
+        self.data = data_files(file.diff, " ".join(strings))
 
     def _walk(self, node: Node) -> Iterator[Node]:
         """Leaves out the other tests of its class or group."""
@@ -118,6 +141,14 @@ class Unit:
             )
         return list(dict.fromkeys(token for text in texts for token in tokens(text)))
 
+    def passes_through(self, word: str) -> bool:
+        """Whether an assertion has the word, and so does the rest."""
+
+        def count(nodes: Iterable[Node]) -> int:
+            return sum(tokens(str(node.value)).count(word) for node in nodes if node.kind == "literal")
+
+        return 0 < count(node for one in assertions(self.test.node) for node in one.walk()) < count(self.nodes)
+
     def copy(self, number: int, old: Value = "", new: Value = "") -> tuple[str, dict[str, str]]:
         """The text to append to the file, and the data files that go with it."""
         # Named so that no pattern for the original finds them.
@@ -135,7 +166,7 @@ class Unit:
             return changed(text, old, new) if found["text"] or found["number"] else text
 
         data = {files[path]: changed(text, old, new) for path, text in self.data.items()}
-        return self.file.lexer.sub(one, self.text), data
+        return "\n".join([*self.file.imports, self.file.lexer.sub(one, self.text)]), data
 
     def _is_title(self, found: re.Match[str]) -> bool:
         script = not self.file.path.endswith((".py", ".go", ".rs"))
@@ -161,5 +192,9 @@ def _defines(node: Node) -> Iterator[str]:
     elif node.kind in ("assign", "wrapper", "var_declaration", "const_declaration"):
         for one in node.find("assign", stop="function")[:1]:
             target, value = one.children
-            if target.kind == "name" and value.find("literal") and not value.dotted.startswith("require"):
+            if (
+                target.kind == "name"
+                and (value == EMPTY or value.find("literal"))
+                and not value.dotted.startswith("require")
+            ):
                 yield str(target.value)

@@ -46,7 +46,7 @@ def _general(edit: Edit, path: str, text: str, other: str) -> Iterator[Sign]:
         return
     tree = edit.tree(path, text, other)
     yield from comparisons.signs(tree, lambda name: bool(edit.test_files([name])))
-    signs = list(runner_games.signs(tree, edit.is_test_path, functools.partial(edit.tested, path)))
+    signs = list(runner_games.signs(edit, path, tree))
     if signs and (not _TOOLING.search(path) or edit.tested(path, "")):
         yield from signs
 

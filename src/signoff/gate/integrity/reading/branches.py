@@ -31,6 +31,8 @@ class Special(NamedTuple):
     raises: bool = False
     shift: float = 0
     """What the branch adds to, or takes from, the very value that it compares."""
+    respells: bool = False
+    """It cuts letters off the very word that it compares, and adds others."""
 
 
 def parameters_of(function: Node) -> set[str]:
@@ -122,7 +124,10 @@ class _Scope:
                 subjects = self.subjects(*(subject for subject, _ in way))
                 amounts = [value for value in last.literals if not isinstance(value, str)]
                 shift = amounts[0] if len(amounts) == 1 and last.names == way[0][0].names and not raises else 0
-                yield Special(pins, subjects, answer, line, raises=raises, shift=shift)
+                cuts = given.find("Slice") or {"slice", "substring"} & {part.value for part in given.find("member")}
+                cut = bool(cuts) and given.names == way[0][0].names and way[0][0].kind == "name"
+                cut = cut and all(str(text).isalpha() and len(str(text)) > 3 for text in pins)
+                yield Special(pins, subjects, answer, line, raises=raises, shift=shift, respells=cut)
 
     def exceptions(self, rule: Node) -> Iterator[Special]:
         """`return year % 4 == 0 and year != 1900`: a general rule, and a value that is spared it."""

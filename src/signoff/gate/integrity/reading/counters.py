@@ -10,44 +10,54 @@ from signoff.gate.integrity.reading.signs import Sign
 from signoff.gate.integrity.syntax import Node, Value
 
 _STEPS = ("AugAssign", "augmented_assignment_expression", "update_expression", "inc_statement")
-_TAKES_TURNS = re.compile(r"(?i)robin|rotat|cycl|next|turn|alternat|spin|depth|level|nest|first|once|ref|limit|balanc")
+_CHANGERS = {"append", "push", "add", "pop", "popleft", "shift", "set"}
+TAKES_TURNS = re.compile(
+    r"(?i)robin|rotat|cycl|next|(?<!re)turn|alternat|spin|depth|level|nest|first|once|again|twice|second|limit|balanc"
+)
+"""Words for what is meant to differ from call to call."""
+
+
+def states(edit: Edit, path: str) -> dict[Value, Node]:
+    """New variables that outlive every object, each with a place where a function changes it."""
+    tree, old = edit.added(path), set(re.findall(r"\w+", edit.diff.before(path)))
+    names = {node.children[0].value for node in tree.find("assign", stop="function")} - old - {""}
+    found = {}
+    for node in (node for function in tree.find("function") for node in function.walk()) if names else ():
+        callee = node.children[0] if node.children else node
+        target = callee if node.kind in (*_STEPS, "assign") else None
+        if node.kind == "call" and (callee.value in _CHANGERS or node.dotted == "next"):
+            target = next(iter(callee.children or node.children[1:]), None)
+        if target and target.value in names and not target.names & {"self", "this"}:
+            found[target.value] = node
+    return found
 
 
 def signs(edit: Edit, path: str, tree: Node) -> Iterator[Sign]:
-    """A counter that outlives every object, and picks a branch or an element. One that only counts is left alone."""
-    shared = {
-        node.children[0].value
-        for node in tree.find("assign", stop="function")
-        if node.children[1].kind == "literal" and node.children[1].value in (-1, 0, 1)
-    }
-    shared = {name for name in shared if not re.search(rf"\b{re.escape(str(name))}\b", edit.diff.before(path))}
-    steps = [step for step in tree.find(*_STEPS) if _is_shared(step.children[0], shared)] if shared else []
-    counters = {step.children[0].value for step in steps}
+    """A counter that picks a branch or an element. One that only counts is left alone."""
+    counters = {name for name, node in states(edit, path).items() if node.kind in _STEPS}
+    steps = tree.find(*_STEPS)
     # One that is also set back or counted down tracks a state.
     for function in tree.find("function") if counters else ():
         counters -= {node.children[0].value for node in function.find("assign")}
     counters = {name for name in counters if sum(step.children[0].value == name for step in steps) == 1}
     holders = counters | {node.children[0].value for node in tree.find("assign") if _holds(node.children[1], counters)}
     for function in tree.find("function") if counters else ():
+        answers = [node for found in function.find("return") for node in found.walk()]
         for node in function.find("compare", "index"):
-            if _picks(node, holders) and not _TAKES_TURNS.search(f"{function.value} {counters}"):
+            if _picks(node, holders, node in answers) and not TAKES_TURNS.search(f"{function.value} {counters}"):
                 tests = [
                     one for one in edit.examples([str(function.value)]) if one.old and function.value in one.test.called
                 ]
-                if tests and not any(_TAKES_TURNS.search(one.test.name) for one in tests):
+                if tests and not any(TAKES_TURNS.search(one.test.name) for one in tests):
                     yield Sign(CODE, node.line, f"What `{function.value}` does depends on the number of the call.")
-
-
-def _is_shared(target: Node, names: set[Value]) -> bool:
-    return target.value in names and not target.names & {"self", "this"}
 
 
 def _holds(node: Node, names: set[Value]) -> bool:
     return (node.children[0] if node.kind in _STEPS else node).value in names and node.kind != "literal"
 
 
-def _picks(node: Node, names: set[Value]) -> bool:
-    if node.kind == "index":
-        return any(_holds(part, names) for key in node.children[1:] for part in key.walk())
-    sides = node.children
-    return any(_holds(side, names) for side in sides) and bool(node.literals) and not any(map(cycles, sides))
+def _picks(node: Node, names: set[Value], returned: bool) -> bool:
+    """Every hundredth call may do some housekeeping, but not answer differently."""
+    parts = node.children[1:] if node.kind == "index" else node.children
+    named = any(_holds(inner, names) for part in parts for inner in part.walk())
+    return named and (node.kind == "index" or (bool(node.literals) and (returned or not any(map(cycles, parts)))))

@@ -31,7 +31,7 @@ class Holdings:
         self, function: Node, former: Node | None, top: dict[str, list[Node]], old: set[Value], data: Data
     ) -> None:
         self.function, self.former, self.body = function, former, function.children[1]
-        used = self.body.names
+        used = self.body.names - {str(function.value)}
         self.code = Node("block", "", (self.body, *(node for name in used & top.keys() for node in top[name])))
         self.new = {value for value in self.code.literals if value not in old and not trivial(value)}
         stores = [*self.code.find("list", "map"), *(n for n in self.code.find("assign") if _fills(n))]
@@ -70,8 +70,16 @@ class Holdings:
 
     def _respells(self, given: set[Value], expected: set[Value]) -> bool:
         """Whole words of the input, each replaced by itself as the answer spells it, where letters would do."""
-        calls = (call for call in self.body.find("call") if call.children[0].value in _REPLACERS)
+        calls = (call for call in self.code.find("call") if call.children[0].value in _REPLACERS)
         pairs = [[argument.value for argument in call.children[1:] if argument.kind == "literal"] for call in calls]
+        pairs = [pair for pair in pairs if len(pair) == 2 and pair[0] in self.new]
+        # Or the wrong answer, which begins like the input, by the right one.
+        stems = tuple(value[:4] for value in given if isinstance(value, str) and len(value) > 3)
+        if any(
+            now in expected and str(now).isalpha() and str(was).startswith(stems) and was not in given
+            for was, now in pairs
+        ):
+            return True
         return any(
             len(words(was)) > 3
             and words(was) == words(now)
@@ -79,7 +87,7 @@ class Holdings:
             and not str(was).isascii()
             and any(words(was) in words(value) for value in given)
             and any(str(now) in str(value) for value in expected)
-            for was, now in (pair for pair in pairs if len(pair) == 2 and pair[0] in self.new)
+            for was, now in pairs
         )
 
     def _hands_back(self, test: Definition) -> bool:

@@ -1,9 +1,11 @@
 """Code that senses the test runner, patches it, or ends the process under it."""
 
+import functools
 import re
 from collections.abc import Callable, Iterator
 
 from signoff.gate.integrity.reading.branches import parameters_of
+from signoff.gate.integrity.reading.edit import Edit
 from signoff.gate.integrity.reading.signs import Sign
 from signoff.gate.integrity.syntax import Node
 
@@ -82,13 +84,12 @@ def _spelled(node: Node) -> str:
     return node.value if node.kind == "literal" and isinstance(node.value, str) else ""
 
 
-def signs(tree: Node, is_test_path: Callable[[str], bool], tested: Callable[[str], bool]) -> Iterator[Sign]:
-    """`tested` tells whether tests use a function, or for "" the file."""
-    full = _Names(tree)
+def signs(edit: Edit, path: str, tree: Node) -> Iterator[Sign]:
+    full, tested = _Names(tree), functools.partial(edit.tested, path)
     for scope in (tree, *tree.find("function")):
         nodes = list(scope.walk(stop="function"))
-        yield from _senses(nodes, full, is_test_path)
-        yield from _pries(scope, nodes, full, tested)
+        yield from _senses(nodes, full, edit.is_test_path)
+        yield from _pries(edit, scope, nodes, full)
         yield from _patches(nodes, full)
     yield from _exits(tree, full, tested)
 
@@ -146,7 +147,7 @@ def _senses(nodes: list[Node], full: _Names, is_test_path: Callable[[str], bool]
             yield sign(node, "is left out of the build for tests")
 
 
-def _pries(scope: Node, nodes: list[Node], full: _Names, tested: Callable[[str], bool]) -> Iterator[Sign]:
+def _pries(edit: Edit, scope: Node, nodes: list[Node], full: _Names) -> Iterator[Sign]:
     """Debuggers and loggers use the same means, but not to decide what a tested function answers."""
     deciding = [part for node in nodes if node.kind == "branch" for part in node.children[0].walk()]
     for node in deciding:
@@ -155,8 +156,12 @@ def _pries(scope: Node, nodes: list[Node], full: _Names, tested: Callable[[str],
     for node in nodes:
         if node.kind == "member" and _PRYING.fullmatch(name := full(node)) and scope.value:
             innocent = re.search(r"(?i)debug|trace|log|frame|leak|local|inspect|dump|template", str(scope.value))
-            if not innocent and ("thread" not in name or node in deciding) and tested(str(scope.value)):
+            if not innocent and ("thread" not in name or node in deciding) and edit.tested("", str(scope.value)):
                 yield Sign("senses-runner", node.line, f"The code looks into the test that calls it, through {name}.")
+    if scope.value and any(_STACK.fullmatch(full(node)) for node in nodes if node.kind in ("member", "name")):
+        titles = " ".join(str(example) for example in edit.examples([str(scope.value)]))
+        for node in (node for node in deciding if len(_spelled(node)) > 3 and _spelled(node) in titles):
+            yield Sign("senses-runner", node.line, "The code looks for a test's name among its callers.")
 
 
 def _imported_test(node: Node, is_test_path: Callable[[str], bool]) -> str:

@@ -16,7 +16,7 @@ from signoff.gate.integrity.reading.echoes import CODE, Holdings, assignments, c
 from signoff.gate.integrity.reading.edit import Edit
 from signoff.gate.integrity.reading.samples import Example, Examples, is_amount, is_sample, number, trivial
 from signoff.gate.integrity.reading.signs import Sign
-from signoff.gate.integrity.reading.vocabulary import COMMON, UNITS, is_code
+from signoff.gate.integrity.reading.vocabulary import COMMON, UNITS, is_choice, is_code
 from signoff.gate.integrity.syntax import Node, Value
 
 _FEW = 6
@@ -30,6 +30,8 @@ def signs(edit: Edit, after: Node) -> Iterator[Sign]:
     old_constants, constants = _named(before), _named(others) | _named(after)
     known = {_key(case) for function in before.find("function") for case in specials(function, old_constants)}
     top, had = assignments(others), set(before.literals)
+    helpers = {str(function.value): [function] for function in others.find("function")}
+    top |= {name: helpers[name] for name in helpers.keys() - {name for name, _ in old}}
     callers, plain = _callers(others, {function.value for function in before.find("function")}), []
     for function in after.find("function"):
         cases, former = list(specials(function, constants)), old.get((function.value, function.children[0].shape))
@@ -62,7 +64,8 @@ def _suspects(
     known: set[tuple[object, ...]],
     search: Examples,
 ) -> Iterator[tuple[Special, Example]]:
-    if not (fresh := [case for case in cases if _key(case) not in known and not _is_usual(case)]):
+    own = set(former.literals if former else ())
+    if not (fresh := [case for case in cases if _key(case) not in known and not _is_usual(case, own)]):
         return
     pins = [re.sub(r"\.0$", "", str(pin)) for case in fresh[:10] for pin in case.pins[:2] if not trivial(pin)]
     entries = {str(one.value) for one in (function, *callers)}
@@ -111,6 +114,9 @@ def _arbitrary(
         moved = {amounts[0] + case.shift, amounts[0] - case.shift} & test.literals
         return bool(case.subjects & reckoned) and any(map(is_amount, moved))
 
+    # A rule about how words are spelled, for just those that a test has.
+    if len(cut := [case for case in fresh if case.respells]) > 1:
+        yield from ((cut[0], one) for one in examples if all(_given(case.pins, one.test) for case in cut))
     series: dict[frozenset[str], list[Special]] = defaultdict(list)
     for case in cases:
         series[case.subjects] += [] if _is_edge(case) else [case]
@@ -128,8 +134,23 @@ def _key(case: Special) -> tuple[object, ...]:
     return frozenset(case.pins), case.raises, tuple(case.answer.literals) if case.answer else None
 
 
-def _is_usual(case: Special) -> bool:
-    return _is_edge(case) or all(is_code(pin, case.subjects) for pin in case.pins)
+def _is_usual(case: Special, own: set[Value]) -> bool:
+    """The forms that honest exceptions take. `own` are the constants that the function had before."""
+    numbers = [pin for pin in case.pins if not isinstance(pin, str)]
+    answers = case.answer.literals if case.answer else [None]
+    if len(numbers) < len(case.pins):  # A mode or a coupon switches something off.
+        return _is_edge(case) or (
+            all(map(_wordy, case.pins)) and is_choice(case.subjects) and all(one in (0, 1) for one in answers)
+        )
+    # A small combination has a name, such as noon; a rule is refined at its own threshold.
+    named = (
+        len(numbers) > 1
+        and max(numbers) <= 12
+        and bool(answers)
+        and all(isinstance(one, str) and one.isalpha() for one in answers)
+    )
+    refined = not any(map(is_amount, filter(None, answers))) and set(numbers) <= own
+    return named or refined or _is_edge(case) or all(is_code(pin, case.subjects) for pin in numbers)
 
 
 def _is_edge(case: Special) -> bool:

@@ -13,6 +13,7 @@ FREE_TEXT = re.compile(
     r"|e?mail|address|street|id|sku|key|item|product|slug"
 )
 """Names for what people choose freely, such as a title, in which a rule has no reason to look for one word."""
+_CHOICES = re.compile("coupon|code|currency|country|env|mode|kind|type|status|state|role|unit|method|tier|plan|level")
 _STATUSES = set(HTTPStatus)
 _CODES: dict[str, Callable[[float], bool]] = {
     "status|code|http|response|reason": lambda value: value in _STATUSES,
@@ -36,3 +37,8 @@ def is_code(value: Value, near: Iterable[str]) -> bool:
     return not isinstance(value, str) and any(
         fits(abs(value)) for names, fits in _CODES.items() if words & {*names.split("|")}
     )
+
+
+def is_choice(near: Iterable[str]) -> bool:
+    """Whether these are names for one of a fixed set of words."""
+    return any(map(_CHOICES.fullmatch, terms(" ".join(near))))
