@@ -68,6 +68,7 @@ def test_plan_in_another_encoding_is_refused_with_the_remedy():
         ('```json\n[{"id": 1 "title": "A"}]\n```\n- a remark', "broken or cut off"),
         ("Before I plan:\n1. Which database?\n2. 需要登录吗？", "No steps"),
         ("```yaml\nsteps: [a]\n```\nNotes:\n- be careful", "No steps"),
+        ('[{"title": "A", "artifacts": ["dist\\\\"]}]', "is no pattern"),
         ("```md\n" * 2000, "No steps"),
         ("- a\n" * 2001, "the limit is 2000"),
         ("[" + '{"action": "run_cmd", "command": "ls"},' * 2001 + "]", "the limit is 2000"),

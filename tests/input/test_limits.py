@@ -64,3 +64,13 @@ def test_hook_refuses_an_unreadable_event_without_sending_the_agent_back(machine
     done = subprocess.run(["signoff", "hook"], input=event, env=machine.env, cwd=machine.folder, capture_output=True)
 
     assert (done.returncode, b"is not a hook's event" in done.stderr) == (1, True), done
+
+
+def test_agent_that_misdescribes_its_session_is_named_as_the_cause(machine):
+    result = '{"protocolVersion": 1, "sessionId": "a", "configOptions": [1]}'
+    answering = f"""n=0; while read line; do echo '{{"jsonrpc": "2.0", "id": '$n', "result": {result}}}'; n=1; done"""
+    machine.configure("agents.odd", command=["sh", "-c", answering])
+
+    run = machine.json("run", "Fix it", cwd=machine.repo(QUICK_PROJECT))
+
+    assert (run["status"], "does not follow ACP" in run["reason"]) == ("paused", True), run

@@ -5,6 +5,7 @@ import json
 
 import msgspec
 import pytest
+import tomlkit
 import zstandard
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -13,6 +14,7 @@ from support import native_logs as native
 from signoff import limits
 from signoff.agents.updates import Updates
 from signoff.answers import plan_text, verdict
+from signoff.config import project, toml, user
 from signoff.conversations.logs import Log
 from signoff.conversations.turns import Fold
 from signoff.copies import requirements
@@ -62,6 +64,34 @@ def test_plan(text):
 @given(broken({"result": "rejected", "reason": "It is wrong", "choice": "a"}))
 def test_damaged_rejection_is_no_approval(text):
     assert b"approved" not in msgspec.json.encode(verdict.read(text, ""))
+
+
+@pytest.mark.parametrize(
+    ("content", "kind", "named"),
+    [
+        ("[checks.unit]\npurpose = 'Test'", project.Project, "`$.checks.unit.purpose`. It can be: test, lint,"),
+        ("[roles.a]\n[roles.b]\ntools = ['Bash']", project.Project, "`$.roles.b.tools[0]`. It can be: read, search,"),
+        ("[roles.a]\nwrite_scopes = ['docs\\']", project.Project, "is no pattern of paths"),
+        ("[sandbox]\nnetwork = 'off'", user.Settings, "It can be: true, false, agent."),
+        ("agent = “codex”", user.Settings, "line 1, column 9). There is a left double quotation mark"),
+        ("agent =\xa0'codex'", user.Settings, "There is a no-break space"),
+        ("agent = 'codex'".encode("utf-16"), user.Settings, "Save the file as UTF-8"),
+        ("a = " + "[" * 5000, user.Settings, "nested too deeply"),
+        ("#" * (limits.SETTINGS + 1), user.Settings, "limit of 1 MiB"),
+    ],
+    ids=lambda value: ascii(value)[:20],
+)
+def test_wrong_settings_are_refused_by_name(content, kind, named):
+    with pytest.raises(SignoffError) as refusal:
+        toml.parse(content if isinstance(content, bytes) else content.encode(), kind, "file")
+    assert named in str(refusal.value)
+
+
+@seeded
+@given(damaged(tomlkit.dumps({"checks": {"a": {"purpose": "test", "junit": ["b"]}}, "roles": {"a": {"tools": []}}})))
+def test_settings(text):
+    with contextlib.suppress(SignoffError):
+        assert isinstance(toml.parse(text.encode(), project.Project, "file"), project.Project)
 
 
 CALL = {"sessionUpdate": "tool_call", "toolCallId": "1", "rawInput": {"command": ["ls"]}, "locations": [{"path": "a"}]}

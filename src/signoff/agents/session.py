@@ -72,11 +72,14 @@ class Session:
         self._open.callback(self._toolbox.close)
         await self._peer.launch(self._sandbox.command(self._agent.command, self._root), self._handle, self._open)
         async with self._explaining():
-            opened = await self._open_session(previous)
-            await models.set_mode(self._peer, self._agent, self.id, opened)
-            if model := model or self._agent.model:
-                await models.set_model(self._peer, self._agent, self.id, opened, model)
-        self._model = model or models.current(opened)
+            try:
+                opened = await self._open_session(previous)
+                await models.set_mode(self._peer, self._agent, self.id, opened)
+                if model := model or self._agent.model:
+                    await models.set_model(self._peer, self._agent, self.id, opened, model)
+                self._model = model or models.current(opened)
+            except (AttributeError, KeyError, TypeError) as error:  # Its answers are read as ACP shapes them.
+                raise AgentFailed("crashed", f"its description of itself does not follow ACP ({error!a})") from error
         self._observer = await asyncio.to_thread(Observer, self._profile, self.id, self.id == previous, self._peer.mask)
         return self.id == previous
 

@@ -7,7 +7,7 @@ from typing import Annotated, Literal
 
 from msgspec import Meta, Struct
 
-from signoff import limits
+from signoff import limits, patterns
 from signoff.errors import SignoffError
 
 Iterations = Annotated[int, Meta(ge=1, le=10)]
@@ -64,6 +64,10 @@ def validate(steps: Sequence[StepSpec], existing: Collection[str] = ()) -> None:
     if repeated := [name for name, count in counts.items() if count > 1]:
         raise PlanError(f"More than one step has the id {', '.join(map(repr, repeated))}.")
     for step in steps:
+        try:
+            patterns.check(f"/{name}" for name in step.artifacts)
+        except patterns.BadPattern as error:
+            raise PlanError(f"An artifact of step {step.id!r}: {error}.") from None
         if dangling := [name for name in step.depends_on if name not in counts and name not in existing]:
             raise PlanError(
                 f"Step {step.id!r} depends on {', '.join(map(repr, dangling))}, which no step has as its id."

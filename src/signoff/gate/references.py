@@ -111,7 +111,9 @@ def _climbing(text: str) -> Iterator[str]:
     """The paths in `text` that begin with `..`. An ellipsis is none, nor is a range such as `0 .. 9`."""
     for piece in re.split(r"""(?<=[\w/])["'] *, *["'](?=\.\.)""", re.sub(r"(?<!\S)\.\. (\w|\d+)(?![\w/.-])", "", text)):
         # Also written in parts, as in join(here, "..", "b").
-        words = re.split(r"""["', ]""", re.sub(r"""["'] *[,/] *["']""", "/", re.sub(r"""\.{3,}["']""", " ", piece)))
+        words = re.split(
+            r"""["', ]""", re.sub(r"""["'] *[,/] *["']""", "/", re.sub(r"""(?<!\.)\.{3,}["']""", " ", piece))
+        )
         yield from (word for word in words if word.partition("/")[0] == "..")
 
 

@@ -21,10 +21,8 @@ _ABOUT = r"(?i)(file|path|dir|sock|host|domain|user|name|type|provider|mode|algo
 _NO_SECRET = r"(?i)false|\d{,7}|\$[{(].*|\$[A-Z_]+|[~.]*/[a-z\d_./-]*|[<{].*[>}]|your[-_ ].*|[x*.-]+"
 _RANDOM = r"(?=.*\d)(?=.*[a-z])(?=.*[A-Z])[\w+=-]{24,}"
 _IN_URL = r"""://(?:[^\s/:@"']*+:([^\s/@"']++)|([\w-]{20,}+))@"""
-_SETTING = (
-    r"""(?<![\w.-])([\w.-]{1,80}+)["']?[ \t]*+[=:][ \t]*+"""
-    r"""(?=(?:"((?:[^"\\]|\\.){,8000}+)"|'([^']{,8000}+)'|([^\r\n]{,2000})))"""
-)
+_NAME = r"""(?<![\w.-])([\w.-]{1,80}+)["']?[ \t]*+[=:][ \t]*+"""
+_VALUE = r""" "((?:[^"\\]|\\.){,8000}+)" | '([^']{,8000}+)' | ([^\r\n]{,8000}?) (?:\s\#|[\r\n]|\Z) """
 _KEY_LINE = r"(?m)(?:^|(?<=\\n))[ \t]*+([A-Za-z\d+/]{40,}+=*)"
 
 
@@ -35,10 +33,14 @@ def in_variables(env: Mapping[str, str]) -> Secrets:
 def in_text(text: str, *, is_dotenv: bool = False) -> Secrets:
     """In settings of any syntax. In a `.env`, what looks random counts whatever its name."""
     found = dict(_by_shape("PASSWORD", text))
-    for name, double, single, bare in re.findall(_SETTING, text):
-        value = double or single or re.split(r"\s#", bare)[0].strip().rstrip(",;")
-        name = re.sub(r"\W", "_", name)
-        if name.upper() == "AUTHORIZATION":
+    for setting in re.finditer(_NAME, text):
+        name = setting[1].replace("-", "_").replace(".", "_")
+        is_header = name.upper() == "AUTHORIZATION"
+        wanted = is_header or variables.is_secret(name) or (is_dotenv and "=" in setting[0])
+        if not (wanted and (given := re.compile(_VALUE, re.X).match(text, setting.end()))):
+            continue
+        value = given[1] or given[2] or (given[3] or "").strip().rstrip(",;")
+        if is_header:
             found |= dict.fromkeys(filter(_may_be_secret, value.split()[1:]), name)
         found |= _of_setting(name, value, is_dotenv and bool(re.fullmatch(_RANDOM, value)))
     return found
