@@ -12,7 +12,7 @@ from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, pr
 from signoff.answers.plan import StepSpec
 from signoff.answers.verdict import Verdict
 from signoff.gate.records import Finding, Reason, Report
-from signoff.plans import decisions, inputs, loop, view
+from signoff.plans import decisions, inputs, loop, showing
 from signoff.plans.records import Budget, Run, Spec
 from signoff.worker import calls, jobs
 from signoff.worker.messages import Called, Finished, Spent
@@ -240,7 +240,7 @@ class Rules(RuleBasedStateMachine):
         assert run.status != "done" or run.head in self.whole or run.head == "start"
         assert run.status != "done" or self.holds[run.head] <= self.seen, "unreviewed work is delivered"
         assert msgspec.json.decode(msgspec.json.encode(run), type=Run) == run
-        assert view.view(run, None, self.now).status == run.status
+        assert showing.view(run, None, self.now).status == run.status
 
 
 class Plans(Rules):

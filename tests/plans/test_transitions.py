@@ -5,7 +5,7 @@ import pytest
 from signoff.answers.plan import StepSpec
 from signoff.answers.verdict import Verdict
 from signoff.gate.records import HeldOut, Reason, Report
-from signoff.plans import inputs, loop, markdown, view
+from signoff.plans import inputs, loop, markdown, showing
 from signoff.plans.records import Budget, Spec
 from signoff.worker import calls, jobs
 from signoff.worker.messages import Called, Finished, Spent
@@ -43,7 +43,7 @@ class Play:
         self.give(inputs.Tick())
 
     def view(self):
-        return view.view(self.run, None, self.now)
+        return showing.view(self.run, None, self.now)
 
 
 def report(text, answer=None):

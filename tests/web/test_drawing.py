@@ -7,7 +7,7 @@ from support.repos import Repo
 
 from signoff.answers.plan import StepSpec
 from signoff.plans.records import Run, Spec
-from signoff.plans.view import view
+from signoff.plans.showing import view
 from signoff.web import diffs, graph, rendering
 
 TEMPLATES = [file.read_text() for file in (rendering.FOLDER / "templates").rglob("*.html")]

@@ -2,7 +2,6 @@
 
 import asyncio
 import contextlib
-import os
 import subprocess
 from collections.abc import Awaitable, Callable
 from pathlib import Path
@@ -16,6 +15,7 @@ from signoff.agents.agent import Json
 from signoff.agents.failures import AgentFailed, classify
 from signoff.processes import Command, Process, recording
 from signoff.sandbox import Sandbox
+from signoff.text import last_words
 
 START_TIMEOUT = 120
 Handler = Callable[[str, Any, bool], Awaitable[Json | None]]
@@ -87,10 +87,9 @@ class Peer:
                 raise AgentFailed("crashed", self._reader.excess) from None
             await asyncio.to_thread(self._recorder.join, 1)
             with open(self._log, "rb") as log:
-                log.seek(max(0, log.seek(0, os.SEEK_END) - 1500))
-                last_words = log.read().decode(errors="replace").strip()
-            advice = self._advice(last_words) or ""
-            raise AgentFailed("crashed", f"it exited with status {code}.\n{last_words}\n{advice}".strip()) from None
+                said = last_words(log, 1500)
+            advice = self._advice(said) or ""
+            raise AgentFailed("crashed", f"it exited with status {code}.\n{said}\n{advice}".strip()) from None
         return result if isinstance(result, dict) else {}
 
     async def _hang_up(self) -> None:

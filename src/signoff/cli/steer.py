@@ -1,6 +1,5 @@
 """`signoff say`, `approve`, `reject`, `paste`, `replan`, `stop` and `resume`."""
 
-import json
 import os
 from typing import BinaryIO
 
@@ -98,8 +97,7 @@ def paste(name: str, step: str | None, answer: BinaryIO | None, skip: bool, deta
     signoff paste 3f2a --answer -    # then paste the answer, and press Ctrl-D
     """
     if answer or skip:
-        data = answer.read() if answer else b""
-        text = data.decode(json.detect_encoding(data), "replace") if answer else None
+        text = answer.read().decode("utf-8-sig", "replace") if answer else None
         return _send(name, inputs.Paste(text, step), detach, as_json)
     run = client.show(name)
     if not (waiting := next((s for s in (*run.steps, *run.final) if s.paste and step in (None, s.id)), None)):

@@ -3,6 +3,15 @@
 import re
 
 DEPTH = 2
+NODE_LOCKFILES = {
+    "package-lock.json": "npm",
+    "npm-shrinkwrap.json": "npm",
+    "pnpm-lock.yaml": "pnpm",
+    "yarn.lock": "yarn",
+    "bun.lock": "bun",
+    "bun.lockb": "bun",
+}
+"""Each marks the root of a project, and names its package manager."""
 _ASIDE = re.compile(
     r"(^|/)(\.[^/]+|_*(tests?|testing|testdata|fixtures?|examples?|samples?|demos?|templates?|benchmarks?|docs?|e2e"
     r"|vendor|third.party|playgrounds?|node.modules|fuzz)_*)(/|$)"

@@ -3,6 +3,7 @@
 import re
 from pathlib import Path
 
+from signoff.config.layout import NODE_LOCKFILES
 from signoff.gate.records import ROOT, Check
 from signoff.gate.toolchain import Toolchain
 
@@ -19,7 +20,6 @@ _NOT_FETCHED = (
     r"(?m)^(error:| *×) [Ff]ailed to (download|fetch)\b|^error: failed to get `.*` as a dependency"
     r"|^(go|\S+\.go:\d+:\d+): .*(module lookup disabled by GOPROXY|Get \"https?://\S+\": )"
 )
-_NODE_LOCKFILES = ("package-lock.json", "npm-shrinkwrap.json", "pnpm-lock.yaml", "yarn.lock", "bun.lock", "bun.lockb")
 
 
 def tool(name: str) -> str:
@@ -48,7 +48,7 @@ def _uninstalled(check: Check, root: Path) -> str | None:
     for folder in (Path(check.workspace), *Path(check.workspace).parents):
         if any((root / folder / name).exists() for name in ("node_modules", ".pnp.cjs", ".pnp.js")):
             return None
-        if locks := [root / folder / name for name in _NODE_LOCKFILES if (root / folder / name).is_file()]:
+        if locks := [root / folder / name for name in NODE_LOCKFILES if (root / folder / name).is_file()]:
             with open(locks[0], "rb") as lock:
                 return str(folder) if re.search(rb"integrity|checksum|sha512-", lock.read(1 << 20)) else None
     return None

@@ -24,9 +24,10 @@ from signoff.hub.roster import Line, Roster
 from signoff.hub.runs import Runs
 from signoff.hub.scribe import Scribe
 from signoff.hub.shells import Shells
-from signoff.plans import loop, view
+from signoff.plans import loop, showing
 from signoff.plans.inputs import Command, Input, Refused, Resume, Say, Start, Tick
 from signoff.plans.records import PERSON, Run, Spec
+from signoff.plans.view import RunView
 from signoff.worker import resting
 from signoff.worker.messages import Forget, Hello
 
@@ -104,8 +105,8 @@ class Hub:
         finally:
             self.announcing -= 1
 
-    def view(self, run: Run) -> view.RunView:
-        shown = view.view(run, self.journal.spend(run.id), time.time())
+    def view(self, run: Run) -> RunView:
+        shown = showing.view(run, self.journal.spend(run.id), time.time())
         if not (placed := self.dispatch.history(run.id)):
             return shown
         names = tuple(dict.fromkeys(placement.machine for placement in placed.values()))

@@ -1,6 +1,6 @@
 """How a run comes to rest: its jobs are cancelled, then its work is saved, and delivered if it may be."""
 
-from signoff.plans import markdown, planning, prompts, view
+from signoff.plans import markdown, planning, prompts, showing
 from signoff.plans.records import Run
 from signoff.worker import jobs
 
@@ -38,5 +38,5 @@ def _job(run: Run) -> jobs.Settle:
         others |= {f"v{number}": version for number, version in enumerate(run.versions, 1)}
     proposal = None
     if delivers and done and run.spec.pull_request:
-        proposal = prompts.title(run.spec.goal), markdown.report(view.view(run, None, run.since), public=True)
+        proposal = prompts.title(run.spec.goal), markdown.report(showing.view(run, None, run.since), public=True)
     return jobs.Settle(commit, prompts.branch(run) if delivers else None, done, others | run.dropped, proposal)

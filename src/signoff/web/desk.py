@@ -13,7 +13,7 @@ from signoff import git
 from signoff.errors import SignoffError
 from signoff.gate.records import CheckResult
 from signoff.hub.core import Hub
-from signoff.plans import view
+from signoff.plans import showing
 from signoff.plans.records import Run
 from signoff.plans.view import RunView
 from signoff.web.shelf import Shelf
@@ -41,7 +41,7 @@ class Standing(msgspec.Struct, frozen=True):
         commits = {step.id: str(step.commit) for step in steps}
         subject = run.requests, run.hold, run.head, run.planning, commits
         seen = {**commits, "": hashlib.sha256(msgspec.json.encode(subject)).hexdigest()[:16]}
-        return cls(shown or view.view(run, None, time.time()), waiting, seen, run.settled)
+        return cls(shown or showing.view(run, None, time.time()), waiting, seen, run.settled)
 
     @property
     def needs_person(self) -> bool:

@@ -13,7 +13,7 @@ from signoff.config import user
 from signoff.config.roles import Role
 from signoff.config.user import ModelSettings
 from signoff.conversations.events import Prompt, Text, TurnEnded, Usage
-from signoff.copies.copy import remove
+from signoff.copies.copy import discard
 from signoff.sandbox import secrets
 from signoff.sandbox.masking import Mask
 from signoff.worker import guidance, toolkit
@@ -67,7 +67,7 @@ async def adviser(
     finally:
         await conversation.close()
         del shop.conversations[name]
-        await asyncio.to_thread(remove, seat.copy.folder)
+        await asyncio.to_thread(discard, seat.copy.folder)
 
 
 async def _ask_model(name: str, model: ModelSettings, prompt: str, shop: Workshop, duty: Duty) -> str:

@@ -9,6 +9,7 @@ from typing import Any
 import msgspec
 from msgspec import Struct, structs
 
+from signoff.config.layout import NODE_LOCKFILES
 from signoff.gate import workspaces
 from signoff.gate.discovery import outputs, purposes
 from signoff.gate.discovery.survey import Survey, inside, matching, prefixes, reached
@@ -17,14 +18,6 @@ from signoff.gate.records import ROOT, Check
 _FILE = "package.json"
 _INLINED = 200
 """Calls of other scripts, shared out at each level, since scripts that call each other would multiply."""
-_LOCKFILES = {
-    "package-lock.json": "npm",
-    "npm-shrinkwrap.json": "npm",
-    "pnpm-lock.yaml": "pnpm",
-    "yarn.lock": "yarn",
-    "bun.lock": "bun",
-    "bun.lockb": "bun",
-}
 CALL = re.compile(
     r"(?<![\w-])(?:npm|pnpm|yarn|bun(?= run)|node(?= --run))(?: run-script| run| --run| -s| --silent)* ([\w:.@/-]+)"
 )
@@ -121,12 +114,12 @@ def _yaml(text: str) -> object:
 def _manager(survey: Survey, root: str, manifest: _Manifest) -> str:
     path = inside(root, _FILE)
     if named := manifest.package_manager.partition("@")[0]:
-        if named not in _LOCKFILES.values():
+        if named not in NODE_LOCKFILES.values():
             survey.complain(
                 "unknown-manager", path, f"{named!r} is no known package manager.", "Mend `packageManager`."
             )
-        return named if named in _LOCKFILES.values() else "npm"
-    found = {manager: file for file, manager in _LOCKFILES.items() if inside(root, file) in survey.tree}
+        return named if named in NODE_LOCKFILES.values() else "npm"
+    found = {manager: file for file, manager in NODE_LOCKFILES.items() if inside(root, file) in survey.tree}
     if len(found) > 1:
         message = f"There are lockfiles of several package managers: {', '.join(found.values())}."
         survey.complain("ambiguous-manager", path, message, "Set `packageManager`, or delete those not in use.")
