@@ -184,7 +184,7 @@ class Worker:
         self._disowned.pop(assignment.id, None)
         # A run from elsewhere may never come back, and has no agent alive here between its jobs.
         is_idle = order.trip and order.trip.ships and all(other.run != site.run for other, _ in self._duties.values())
-        if is_idle and site.run in self._host.shops:
+        if (is_idle or isinstance(assignment.job, Settle)) and site.run in self._host.shops:
             self._host.shops[site.run].vacate()
 
     def _note_sign_in(self, assignment: Assignment, result: Result) -> None:
