@@ -80,6 +80,19 @@ def test_retention_runs_by_itself_and_spares_edits_that_are_in_no_commit(machine
     assert (machine.state / "hub.log").read_text().endswith("last\n")
 
 
+def test_run_that_is_discarded_while_its_hub_is_away_does_not_come_back(machine):
+    agent = machine.agent([{"wait": "never"}])
+    run = machine.json("run", "Fix it", "--detach", cwd=machine.repo(QUICK_PROJECT))["id"]
+    eventually(lambda: agent.saw("waiting"))
+    assert "at work" in machine.signoff("clean", "--discard", run).err
+    machine.signoff("hub", "stop")
+
+    machine.signoff("clean", "--discard", run)
+
+    assert "cleaned away" in machine.signoff("watch", run).out
+    assert ("cleaned away" in machine.signoff("resume", run).err, len(agent.prompts)) == (True, 1)
+
+
 def test_caches_give_way_oldest_first_and_accepted_findings_stay(tmp_path, monkeypatch):
     monkeypatch.setenv("SIGNOFF_HOME", str(tmp_path))
     ages = {"used": 9, "oldest": 5, "older": 4, "old": 3, "new": 0}

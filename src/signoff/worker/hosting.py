@@ -42,9 +42,10 @@ class Host:
 
     def runs(self) -> tuple[str, ...]:
         """Those that may have ended elsewhere meanwhile."""
-        restless = {folder.name for folder in self._home.glob("runs/*") if not resting.read(folder)}
-        copied = {copy.parents[1].name for copy in self._copies.glob("*/copies/*")}
-        return tuple(restless | copied) if self._lent else ()
+        if not self._lent:
+            return ()
+        restless = {folder.name for folder in self._home.glob("runs/*") if folder.is_dir() and not resting.read(folder)}
+        return tuple(restless | {copy.parents[1].name for copy in self._copies.glob("*/copies/*")})
 
     async def forget(self, run: str) -> None:
         if shop := self.shops.pop(_plain(run), None):
