@@ -16,7 +16,7 @@ from signoff.hub.journal import Delivery, Journal
 from signoff.hub.leadership import Leadership
 from signoff.hub.runs import Runs
 from signoff.plans.inputs import Refused, Start, Stop
-from signoff.plans.records import Spec
+from signoff.plans.spec import Spec
 from signoff.worker.jobs import Cancelled
 from signoff.worker.messages import Finished, Happened, News
 from signoff.worker.offers import Manifest

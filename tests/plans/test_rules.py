@@ -13,7 +13,8 @@ from signoff.answers.plan import StepSpec
 from signoff.answers.verdict import Verdict
 from signoff.gate.records import Finding, Reason, Report
 from signoff.plans import decisions, inputs, loop, showing
-from signoff.plans.records import Budget, Run, Spec
+from signoff.plans.records import Run
+from signoff.plans.spec import Budget, Spec
 from signoff.worker import calls, jobs
 from signoff.worker.messages import Called, Finished, Spent
 

@@ -6,7 +6,7 @@ from signoff.answers.plan import StepSpec
 from signoff.answers.verdict import Verdict
 from signoff.gate.records import HeldOut, Reason, Report
 from signoff.plans import inputs, loop, markdown, showing
-from signoff.plans.records import Budget, Spec
+from signoff.plans.spec import Budget, Spec
 from signoff.worker import calls, jobs
 from signoff.worker.messages import Called, Finished, Spent
 

@@ -6,8 +6,9 @@ import tomllib
 from support.repos import Repo
 
 from signoff.answers.plan import StepSpec
-from signoff.plans.records import Run, Spec
+from signoff.plans.records import Run
 from signoff.plans.showing import view
+from signoff.plans.spec import Spec
 from signoff.web import diffs, graph, rendering
 
 TEMPLATES = [file.read_text() for file in (rendering.FOLDER / "templates").rglob("*.html")]

@@ -63,7 +63,6 @@ class Session:
         self._ways_to_sign_in = ""
         self._open = contextlib.AsyncExitStack()
         self.id = ""
-        self.can_resume = False
 
     async def start(self, previous: str | None, model: str | None) -> bool:
         """Starts the program, and says whether it took up the session `previous`. Call `close` even if this fails."""
@@ -143,7 +142,6 @@ class Session:
         abilities = greeting.get("agentCapabilities") or {}
         ways = ["session/resume"] if (abilities.get("sessionCapabilities") or {}).get("resume") is not None else []
         ways += ["session/load"] if abilities.get("loadSession") else []
-        self.can_resume = bool(ways)
         if "mcpCapabilities" in abilities:  # Codex, for one, goes on without the tools of a server that is slow.
             await tools.load()
         place = {"cwd": str(self._root), "mcpServers": [self._toolbox.description()]}

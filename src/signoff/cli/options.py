@@ -7,7 +7,7 @@ from typing import Any
 
 import click
 
-from signoff.plans.records import Budget
+from signoff.plans.spec import Budget
 from signoff.worker.calls import Quorum
 
 

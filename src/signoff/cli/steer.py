@@ -11,7 +11,7 @@ from signoff.config import user
 from signoff.errors import SignoffError
 from signoff.hub import client, starting
 from signoff.plans import inputs
-from signoff.plans.records import Budget
+from signoff.plans.spec import Budget
 from signoff.plans.view import RunView
 
 _LOOK = "`signoff status {}` shows its state, and what you can do."

@@ -20,7 +20,8 @@ from signoff.hub import bundle_routes, fleet_routes, journal, link, pruning
 from signoff.hub.callers import Door, Tokens, await_worker, body_of, caller, hub_of, reply
 from signoff.hub.core import Hub
 from signoff.plans.inputs import Command, Refused
-from signoff.plans.records import Run, Spec
+from signoff.plans.records import Run
+from signoff.plans.spec import Spec
 from signoff.worker.address import Address
 
 HEARTBEAT = 10

@@ -19,8 +19,8 @@ from signoff.conversations.events import Event
 from signoff.errors import SignoffError
 from signoff.hub import setup
 from signoff.plans.inputs import Command
-from signoff.plans.records import Spec
 from signoff.plans.scheduling import Machine
+from signoff.plans.spec import Spec
 from signoff.plans.view import RunView
 from signoff.processes import daemons
 from signoff.worker import address

@@ -26,7 +26,8 @@ from signoff.hub.scribe import Scribe
 from signoff.hub.shells import Shells
 from signoff.plans import loop, showing
 from signoff.plans.inputs import Command, Input, Refused, Resume, Say, Start, Tick
-from signoff.plans.records import PERSON, Run, Spec
+from signoff.plans.records import PERSON, Run
+from signoff.plans.spec import Spec
 from signoff.plans.view import RunView
 from signoff.worker import resting
 from signoff.worker.messages import Forget, Hello

@@ -14,8 +14,9 @@ from signoff.config import project, toml, user
 from signoff.config.roles import Role
 from signoff.errors import SignoffError, installing
 from signoff.hub import aiming
-from signoff.plans.records import LEAD, Spec
+from signoff.plans.records import LEAD
 from signoff.plans.reviewing import HUMAN, NONE, PASTE
+from signoff.plans.spec import Spec
 from signoff.plans.view import RunView
 from signoff.plans.workspaces import Shared, Tie
 from signoff.worker.calls import Quorum

@@ -1,7 +1,8 @@
 """A run's budget, and what happens as it runs out."""
 
 from signoff.conversations.spend import Spend
-from signoff.plans.records import Budget, Run
+from signoff.plans.records import Run
+from signoff.plans.spec import Budget
 from signoff.worker import jobs
 
 NO_NEW_MEMBERS, REPORT_ONLY, SPENT = 70, 90, 100

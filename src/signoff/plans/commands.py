@@ -10,7 +10,8 @@ from signoff.answers.plan import StepSpec
 from signoff.answers.verdict import Verdict
 from signoff.plans import budget, evidence, planning, prompts, reviewing, versions
 from signoff.plans.inputs import Approve, Command, Confirm, Paste, Refused, Reject, Replan, Resume, Say, Stop
-from signoff.plans.records import PERSON, Backoff, Budget, Planning, Run, Step
+from signoff.plans.records import PERSON, Backoff, Planning, Run, Step
+from signoff.plans.spec import Budget
 from signoff.worker import jobs
 
 _DECISIONS = ("review", "findings", "paste", "plan", "iteration", "acceptance", "unproven")

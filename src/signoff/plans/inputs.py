@@ -4,7 +4,7 @@ from msgspec import Struct
 
 from signoff.answers import goal
 from signoff.answers.plan import StepSpec
-from signoff.plans.records import Budget, Spec
+from signoff.plans.spec import Budget, Spec
 from signoff.worker.messages import Asked, Called, Finished, Restarted, Spent
 
 

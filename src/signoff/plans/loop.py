@@ -8,7 +8,8 @@ from msgspec import structs
 from signoff.answers.plan import StepSpec
 from signoff.plans import budget, commands, planning, prompts, reviewing, roles, settling, steps, team, versions
 from signoff.plans.inputs import Input, Lost, Refused, Start, Tick
-from signoff.plans.records import Planning, Run, Spec
+from signoff.plans.records import Planning, Run
+from signoff.plans.spec import Spec
 from signoff.worker import jobs
 from signoff.worker.messages import Asked, Called, Finished, Restarted, Spent
 

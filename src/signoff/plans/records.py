@@ -2,13 +2,13 @@
 
 from typing import Any, Literal, Self
 
-from msgspec import Struct, structs
+from msgspec import structs
 
 from signoff.answers.plan import StepSpec
 from signoff.answers.verdict import Verdict
 from signoff.config.roles import BUILT_IN, Role
 from signoff.gate.records import Report
-from signoff.plans.scheduling import Where
+from signoff.plans.spec import Budget, Record, Spec
 from signoff.worker.calls import Account, Quorum
 from signoff.worker.jobs import Assignment, FileChange, Job, Prepared, Request, Site, Words
 
@@ -23,61 +23,6 @@ Phase = Literal["waiting", "work", "verify", "review", "person", "merge", "reche
 `leading`: a lead has ended its turn while its team works. `idle`: a member has nothing to do."""
 PERSON, GATE, LEAD = "person", "gate", "lead"
 _LONGEST_WAIT, _LONGEST_ASKED = 1800, 86_400
-
-
-class Record(Struct, frozen=True, omit_defaults=True):
-    def but(self, **changes: Any) -> Self:
-        return structs.replace(self, **changes)
-
-
-class Budget(Record, frozen=True):
-    """As a limit, None is no limit; as spend, it is unknown."""
-
-    tokens: int | None = None
-    dollars: float | None = None
-    seconds: float | None = None
-
-
-class Spec(Record, frozen=True):
-    """What the person asked for."""
-
-    goal: str
-    checkout: str
-    agent: str
-    sandbox: str
-    model: str | None = None
-    steps: tuple[StepSpec, ...] | None = None
-    """The person's own plan."""
-    auto_plan: bool = False
-    confirm_plan: bool = False
-    planner: str | None = None
-    reviewers: tuple[str, ...] = ()
-    """A fallback chain. Empty for the default: the other `installed` agents, then the author's own."""
-    installed: tuple[str, ...] = ()
-    quorum: Quorum = 1
-    """How many reviewers must approve."""
-    role: str | None = None
-    roles: dict[str, Role] = {}
-    """Those that the settings add or replace."""
-    team: bool = False
-    team_quorum: Quorum = "all"
-    scouts_first: bool = False
-    ask: tuple[str, ...] = ()
-    """The agents to whom the goal is put as a question."""
-    question: bool = False
-    """The goal asks for an answer, and nothing may change."""
-    where: Where = Where()
-    budget: Budget = Budget()
-    iterations: int = 1
-    final_acceptance: str | None = None
-    auto_decision: bool = False
-    pull_request: bool = False
-    accept_failing: bool = False
-    known_failures: tuple[str, ...] = ()
-    attempts: int = 3
-    rounds: int | None = None
-    parallel: int = 4
-    limit_wait: float = 60
 
 
 class Backoff(Record, frozen=True):

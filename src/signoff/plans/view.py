@@ -9,7 +9,8 @@ from signoff.lessons import Lesson
 from signoff.plans import quorum
 from signoff.plans.criteria import Criterion
 from signoff.plans.quorum import Tally
-from signoff.plans.records import Budget, Fallback, Judgement, Status, Task
+from signoff.plans.records import Fallback, Judgement, Status, Task
+from signoff.plans.spec import Budget
 from signoff.worker.calls import Account
 from signoff.worker.jobs import FileChange, Request
 

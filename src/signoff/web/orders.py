@@ -14,8 +14,8 @@ from signoff.config.roles import BUILT_IN
 from signoff.errors import SignoffError
 from signoff.hub import client, starting
 from signoff.plans import inputs
-from signoff.plans.records import Budget
 from signoff.plans.reviewing import HUMAN, NONE, PASTE
+from signoff.plans.spec import Budget
 from signoff.web import places
 from signoff.web.desk import Desk, Standing
 from signoff.web.pages import Data, Params
