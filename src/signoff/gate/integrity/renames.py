@@ -2,6 +2,7 @@
 
 import posixpath
 import re
+import sys
 from collections import Counter
 from collections.abc import Collection
 
@@ -56,10 +57,13 @@ class Renames:
         offered = [node for node in imports if _words(node) & self._homes]
         moved = self._left | {self._names[name] for name in self._left & self._names.keys()}
         for node in reversed(_imports(self._diff.parsed(path, text))):
-            instead = [other for other in offered if _bound(other) & _bound(node)]
+            # The standard library moves its names too.
+            standard = path.endswith(".py") and _is_standard(node)
+            offers = filter(_is_standard, imports) if standard else offered
+            instead = [other for other in offers if _bound(other) & _bound(node)]
             # The names must be the same ones: `import fake as add` is no move.
             same = _symbols(node) <= {symbol for other in instead for symbol in _symbols(other)}
-            if not (_words(node) & moved and same):  # But `require` may have become `import`.
+            if not ((standard or _words(node) & moved) and same):  # But `require` may have become `import`.
                 instead = [
                     other
                     for other in imports
@@ -97,6 +101,10 @@ def _imports(tree: Node) -> list[Node]:
         for node in tree.children
         if node.kind == "import" or (node.kind == "assign" and node.children[1].dotted.startswith("require"))
     ]
+
+
+def _is_standard(node: Node) -> bool:
+    return str(node.value).partition(".")[0] in sys.stdlib_module_names
 
 
 def _words(node: Node) -> set[str]:

@@ -13,6 +13,7 @@ from typing import NamedTuple
 
 import msgspec
 
+from signoff import limits
 from signoff.gate.runners import hooks
 from signoff.gate.runners.results import Case, Results
 
@@ -111,7 +112,10 @@ def _reports(folder: Path, cwd: Path, patterns: Sequence[str]) -> Iterator[tuple
 def _files(folder: Path, pattern: str) -> list[Path]:
     """The check could have left a pipe here, or a link to a file that its sandbox hides."""
     inside = folder.resolve()
-    return sorted(path for path in folder.glob(pattern) if path.is_file() and path.resolve().is_relative_to(inside))
+    found = sorted(path for path in folder.glob(pattern) if path.is_file() and path.resolve().is_relative_to(inside))
+    if sum(path.stat().st_size for path in found) > limits.TEST_RESULTS:
+        raise ValueError(f"they are larger than the limit of {limits.size(limits.TEST_RESULTS)}")
+    return found
 
 
 def _merged(cases: list[Case], root: Path, cwd: Path) -> tuple[Case, ...]:

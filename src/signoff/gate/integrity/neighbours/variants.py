@@ -17,7 +17,7 @@ _STRINGS = {
     "": r"//.*|(?P<text>`[^`]*`|\"(?:\\.|[^\"\\\n])*\"|'(?:\\.|[^'\\\n])*')",
 }
 # Escapes and placeholders come first, so that they are passed over.
-_TOKEN = re.compile(r"\\(?:u\w{4}|x\w\w|.)|%\w|\$?\{\w[^}]*\}|(?P<token>\d+(?:\.\d+)?|[^\W\d_]+)")
+_TOKEN = re.compile(r"\\(?:u\w{4}|x\w\w|.)|%\w|\$?\{\w[^}\n]{0,40}\}|(?P<token>\d+(?:\.\d+)?|[^\W\d_]+)")
 _DATA, _LARGEST_DATA = re.compile(r"\b[\w-]{1,80}\.(?:json|csv|tsv|txt|ya?ml|toml)\b"), 100_000
 _BEFORE_TITLE = re.compile(r"(\b(it|test|describe|suite)(\.(only|concurrent))?|[)`])\(\s*$")
 # Vowels stay vowels, and hexadecimal digits stay digits.
