@@ -9,7 +9,9 @@ import pytest
 from support.repos import QUICK_PROJECT, Repo
 from support.shell import ok, sh
 
+from signoff.copies import requirements
 from signoff.copies.dependencies import SetupFailed
+from signoff.copies.interpreters import Interpreter
 from signoff.errors import SignoffError
 
 PROJECT = '[project]\nname = "Calc"\nversion = "1.0"\n'
@@ -111,6 +113,19 @@ def test_project_in_a_subfolder_with_no_environment_gets_its_dependencies(bench,
     files |= dict.fromkeys(("examples/requirements.txt", "tools/requirements.txt"), "no-installer-may-run\n")
     copy = bench.copy(bench.repo(files | {f"{folder}/test_a.py": "" for folder in ("back", "jobs", "examples")}))
     assert ok(f"{python} -c 'import dep'", copy.root, bench.prepare(copy)) == "2"
+
+
+def test_project_that_the_checkout_lacks_is_prepared_too(bench):
+    copy = bench.copy(bench.repo({"README": ""}))
+    change = "for p in a b; do mkdir $p; touch $p/pyproject.toml $p/test_x.py; done"
+    assert ok("a/.venv/bin/python -c 'print(1)'", *after(bench, copy, change)) == "1"
+
+
+def test_checker_that_the_machine_lacks_is_taken_from_the_development_list(tmp_path):
+    (tmp_path / "pytest-9.dist-info").mkdir()
+    python = Interpreter("", "3.11.0", "", "", "", "", (str(tmp_path),))
+    project = requirements.Declared("", "", [], ["ruff>=1", "ruff-lsp", "sphinx"], [], False)
+    assert requirements.missing(project, python, False, str(tmp_path)) == ["ruff>=1"]
 
 
 def test_change_that_raises_a_dependency_gets_it_and_the_users_environment_stays(bench, backend):

@@ -124,6 +124,8 @@ def test_tests_that_import_their_own_output_await_its_build(monorepo):
     repo = built_package(monorepo, committed=False)
     repo.write({"packages/a/code.js": "bug"})
     assert repo.verify().failures == ("package@a:test",)
+    repo.commit({"packages/a/vitest.config.ts": "export default { test: { alias: { a: './code.js' } } }"})
+    assert repo.checks()["package@a:test"].depends == ()
 
 
 def test_committed_output_is_built_anew_only_once_its_workspace_changes(monorepo):

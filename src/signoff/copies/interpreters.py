@@ -59,7 +59,8 @@ def find(store: Store, env: Mapping[str, str], folder: str) -> Interpreter | Non
     candidates = [*(shutil.which(place / "python") for place in places), shutil.which("python3", path=path)]
     if not (program := next(filter(None, candidates), None)):
         return None
-    found = msgspec.structs.replace(_probe(program, root, env), own=Path(program).parents[1] in own, folder=folder)
+    place = root if root.is_dir() else store.checkout.root  # A mirror has no files, and a change may add a project.
+    found = msgspec.structs.replace(_probe(program, place, env), own=Path(program).parents[1] in own, folder=folder)
     atomic.write(record, json.dumps(msgspec.structs.asdict(found)).encode())
     return found
 

@@ -59,7 +59,7 @@ def _into_root(copy: Copy, env: Mapping[str, str], folder: str) -> list[str]:
     found, altered = interpreters.find(copy.store, env, ""), changed(copy, MANIFESTS)
     if not found or (found.own and not altered):
         return []
-    return _pip(copy.root / ".venv", requirements.declared(lambda name: copy.read(folder + name)), found, altered)
+    return _pip(copy.root / ".venv", requirements.declared(lambda name: copy.read(folder + name)), found, altered, env)
 
 
 def _installer(copy: Copy, env: Mapping[str, str], files: Collection[str], folder: str, is_project: bool) -> list[str]:
@@ -86,9 +86,11 @@ def _installer(copy: Copy, env: Mapping[str, str], files: Collection[str], folde
     layer.build(copy, venv, found, project, files)
     if f"{folder}poetry.lock" in files and shutil.which("poetry", path=env.get("PATH")):
         return ["/usr/bin/env", f"VIRTUAL_ENV={venv}", "poetry", "install", "--no-interaction"]
-    return _pip(venv, project, found, altered)
+    return _pip(venv, project, found, altered, env)
 
 
-def _pip(venv: Path, project: requirements.Declared, found: interpreters.Interpreter, altered: bool) -> list[str]:
-    wanted = requirements.missing(project, found, altered)
+def _pip(
+    venv: Path, project: requirements.Declared, found: interpreters.Interpreter, altered: bool, env: Mapping[str, str]
+) -> list[str]:
+    wanted = requirements.missing(project, found, altered, env.get("PATH"))
     return [str(venv / "bin/pip"), "install", "--quiet", *wanted] if wanted else []

@@ -8,6 +8,7 @@ import re
 import tomllib
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
+from shutil import which
 from typing import Any, NamedTuple
 
 from signoff.copies.interpreters import Interpreter
@@ -18,6 +19,7 @@ _FILES = (
     *("requirements/test.txt", "requirements/tests.txt", "tests/requirements.txt"),
 )
 _DEV_FILES = ("requirements-dev.txt", "requirements_dev.txt", "dev-requirements.txt", "requirements/dev.txt")
+_CHECKER = re.compile(r"(ruff|mypy|pyright)(?![\w.-])")
 _INCLUDE = re.compile(r"(?:-r|--requirement[ =])\s*(\S+)")
 # What only a build can tell or make.
 _IN_SETUP_PY = re.compile(rb"install_requires|extras_require|ext_modules|entry_points|use_scm_version")
@@ -99,11 +101,12 @@ def declared(read: Callable[[str], bytes]) -> Declared:
     return Declared(name, version, needed, for_development, wanted or [*extras.keys() & {"dev"}], needs_build)
 
 
-def missing(project: Declared, python: Interpreter, altered: bool) -> list[str]:
+def missing(project: Declared, python: Interpreter, altered: bool, path: str | None) -> list[str]:
     """Arguments for `pip install`. Until the manifests are `altered`, the versions that the user has will do."""
     installed = distributions(python.sites)
-    # A development list is long, and what it holds beyond the test runner is rarely needed.
-    lines = [*project.needed, *(project.for_development if altered or "pytest" not in installed else ())]
+    # A development list is long, and what it holds beyond the test runner and the checkers is rarely needed.
+    checkers = [one for one in project.for_development if (m := _CHECKER.match(one)) and not which(m[0], path=path)]
+    lines = [*project.needed, *(project.for_development if altered or "pytest" not in installed else checkers)]
     wanted = _unmet(lines, installed, python.version, altered, project.name) if any(lines) else []
     if project.needs_build and (altered or project.name not in installed):
         extras = [name for name in project.extras if name != "dev" or "pytest" not in installed]

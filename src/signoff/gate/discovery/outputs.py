@@ -15,6 +15,10 @@ _OUTPUT = re.compile(r"(dist|build|lib|out|esm|cjs)/")
 _TEST = re.compile(r"((^|/)(tests?|__tests__|spec)/.*|[.-](test|spec)|^test)\.[cm]?[jt]sx?$")
 _IMPORT = re.compile(r"""\b(?:from|import|require)[ (]*["']([^"'\n]+)""")
 _SAMPLED = 3
+_SETTINGS = (
+    *(f"{tool}.config.{ending}" for tool in ("vitest", "vite", "jest") for ending in ("js", "mjs", "cjs", "ts", "mts")),
+    *("package.json", "tsconfig.json"),
+)
 
 
 def await_own(survey: Survey, packages: Mapping[str, tuple[str, Sequence[str]]]) -> None:
@@ -39,6 +43,15 @@ def _is_imported(survey: Survey, folder: str, name: str, outputs: set[str]) -> b
     for path in islice(tests, _SAMPLED):
         for target in _IMPORT.findall(survey.tree.text(path)):
             place = inside(posixpath.dirname(path), target) if target.startswith(".") else None
-            if target == name or place == folder or (place and place[len(start) :].partition("/")[0] in outputs):
+            if target == name and not _has_aliases(survey, folder):
+                return True
+            if place == folder or (place and place[len(start) :].partition("/")[0] in outputs):
                 return True
     return False
+
+
+def _has_aliases(survey: Survey, folder: str) -> bool:
+    """These usually lead a package's own name to its source."""
+    paths = (inside(place, name) for place in {folder, ROOT} for name in _SETTINGS)
+    texts = (survey.tree.text(path) for path in paths if path in survey.tree)
+    return any(re.search(r'\balias\s*:|moduleNameMapper|"paths"\s*:', text) for text in texts)
