@@ -67,6 +67,7 @@ def test_names_and_unknown_sentences_stay_as_they_are():
     assert sayings.translated(message, "en") == message
     chinese = "步骤 a： 受阻，原因： no {key}. 没有角色 'x'。现有：a, b。\nSomething new."
     assert sayings.translated(message, "zh") == chinese
+    assert sayings.translated("The work is delivered, but unproven. These failed: a.", "zh").endswith("失败：a。")
 
 
 def test_pages_show_markdown_and_answer_in_their_language(machine):

@@ -6,6 +6,7 @@ from signoff.cli import output
 from signoff.gate.records import CheckResult
 from signoff.plans import budget, prompts
 from signoff.plans.view import MemberView, RunView, StepView
+from signoff.worker.offers import ANY_SANDBOX
 
 _FILES_SHOWN = 20
 _SETUP_FAULTS = ("setup", "signed-out")
@@ -50,7 +51,8 @@ def acknowledge(run: RunView, as_json: bool, text: str) -> int:
 
 def _rows(run: RunView) -> Iterator[tuple[str, list[str]]]:
     attempts = sum(step.attempts for step in run.steps)
-    yield "run", [f"{run.id}: {run.agent}, {attempts} attempt{'s' * (attempts != 1)}, sandbox {run.sandbox}"]
+    sandbox = "as each machine has it" if run.sandbox == ANY_SANDBOX else run.sandbox
+    yield "run", [f"{run.id}: {run.agent}, {attempts} attempt{'s' * (attempts != 1)}, sandbox {sandbox}"]
     yield "machines", [", ".join(run.machines)] * bool(run.machines)
     if run.branch:
         there = f" on {run.machine}" * bool(run.machine)

@@ -6,7 +6,7 @@ import tomllib
 from pathlib import Path
 
 _LONGEST = 4000
-_STARTS = r"(?m)(?:^|(?<=[.:] ))"
+_STARTS = r"(?m)(?:^|(?<=[.:。：？] ))"
 
 
 def translated(message: str, language: str) -> str:
