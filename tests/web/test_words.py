@@ -68,6 +68,8 @@ def test_names_and_unknown_sentences_stay_as_they_are():
     chinese = "步骤 a： 受阻，原因： no {key}. 没有角色 'x'。现有：a, b。\nSomething new."
     assert sayings.translated(message, "zh") == chinese
     assert sayings.translated("The work is delivered, but unproven. These failed: a.", "zh").endswith("失败：a。")
+    failed = sayings.translated("Step 1: 3 attempts in a row failed. In the last, these fail:", "zh")
+    assert failed == "步骤 1： 连续 3 次尝试失败。最近一次：以下各项失败："
 
 
 def test_pages_show_markdown_and_answer_in_their_language(machine):

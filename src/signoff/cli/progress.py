@@ -62,7 +62,8 @@ class _Screen:
                 self._tools.add(name)
                 self.say(f"  › {prompts.title((event.command or event.title).strip() or event.kind)}", dim=True)
             case Prompt():
-                self.say(f"The {_ROLES.get(who, 'agent')} works", fg="cyan")
+                seat = "" if who in (*_ROLES, "step1") else f" ({conversation.partition('-')[2]})"
+                self.say(f"The {_ROLES.get(who, 'agent')} works{seat}", fg="cyan")
             case Notice(text, tone):
                 self.say(text, fg=_COLOURS[tone])
 

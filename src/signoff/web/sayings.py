@@ -6,7 +6,7 @@ import tomllib
 from pathlib import Path
 
 _LONGEST = 4000
-_STARTS = r"(?m)(?:^|(?<=[.:。：？] ))"
+_STARTS = r"(?m)(?:^|(?<=[.:。：？] )|(?<=：))"
 
 
 def translated(message: str, language: str) -> str:
@@ -27,4 +27,6 @@ def _table(language: str) -> list[tuple[re.Pattern[str], str]]:
 def _pattern(english: str) -> re.Pattern[str]:
     # A blank holds no end of a sentence, and one that ends ours is not ended by the dot in a name.
     blanks = r"((?:(?![.。] ).){0,300}?)".join(map(re.escape, english.split("{}")))
+    if english.startswith("{}"):  # Nor does the first hold a label before ours, such as "Step 1: ".
+        blanks = blanks.replace("[.。]", "[.。:：]", 1)
     return re.compile(_STARTS + blanks + r"(?!\S)" * english.endswith("."))
