@@ -8,7 +8,7 @@ from msgspec import structs
 from rich.filesize import decimal
 
 from signoff import disk, retention
-from signoff.cli import output
+from signoff.cli import completing, output
 from signoff.cli.hub import claim
 from signoff.config import user
 from signoff.config.home import home
@@ -23,7 +23,13 @@ _LISTED, _FOR_EVER = 20, 1e6
 @click.option("--dry-run", is_flag=True, help="Only show what would go.")
 @click.option("--caches", is_flag=True, help="Also delete package caches, receipts and the search index, however new.")
 @click.option("--days", type=click.FloatRange(0, _FOR_EVER), help="Keep runs this long, not as `[keep] runs` says.")
-@click.option("--discard", metavar="RUN", multiple=True, help="Only delete this run and its refs, delivered or not.")
+@click.option(
+    "--discard",
+    metavar="RUN",
+    multiple=True,
+    shell_complete=completing.runs,
+    help="Only delete this run and its refs, delivered or not.",
+)
 @output.json_option
 def clean(dry_run: bool, caches: bool, days: float | None, discard: tuple[str, ...], as_json: bool) -> int:
     """Delete idle copies, and whatever is past its time. Work that is on no branch stays, and live runs go on.

@@ -8,7 +8,6 @@ import traceback
 import click
 
 from signoff import __version__
-from signoff.config.home import home
 from signoff.errors import SignoffError
 
 _REMEDIES = {
@@ -51,10 +50,12 @@ def _unexpected(error: Exception) -> SignoffError:
     """Its traceback goes to a file, for a bug report."""
     cause = traceback.format_exception_only(error)[0].strip().partition("\n")[0][:300]
     try:
+        from signoff.config.home import home  # It does not load on Windows, which must still get its message.
+
         log = home() / "crash.log"
         heading = f"Signoff {__version__}, {time.strftime('%F %T')}\n"
         log.write_text(heading + "".join(traceback.format_exception(error)), "utf-8", "replace")
         where = f", with {log}"
-    except (SignoffError, OSError):
+    except (SignoffError, OSError, ImportError):
         where = ""
     return SignoffError(f"Unexpected {cause}\nIf `signoff doctor` finds no cause, report this as a bug{where}.")
