@@ -121,10 +121,10 @@ def test_message_grows_live_and_the_tab_outlasts_the_hub(machine, page):
     name = app.api("/runs", goal="Fix it")["run"]["id"]
     eventually(lambda: app.api("/conversations")["conversations"])
     page.goto(f"{app.base}/conversations/{name}?token={app.token}")
-    expect(page.locator(".assistant .text")).to_have_text("Half")
+    expect(page.locator(".assistant .prose")).to_have_text("Half")
     page.locator(".card > summary").click()
     machine.release("go")
-    expect(page.locator(".assistant .text")).to_have_text("Half and whole")
+    expect(page.locator(".assistant .prose")).to_have_text("Half and whole")
     expect(page.locator(".card a.item")).to_have_text(["Fix it", "Half and whole", "echo seen"])
 
     machine.json("watch", name)

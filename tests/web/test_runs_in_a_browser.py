@@ -72,7 +72,7 @@ def test_start_allow_reject_and_approve(machine, page):
     expect(tab(page, "Findings")).to_contain_text("No open findings")
     expect(tab(page, "Spend")).to_contain_text("not in these figures: 2")
     tab(page, "Steps").get_by_role("link", name="Conversation").click()
-    expect(page.locator(".message .text")).to_have_text([f"Fix it {MARKUP}", MARKUP, "Leave a note"])
+    expect(page.locator(".message > :is(.text, .prose)")).to_have_text([f"Fix it {MARKUP}", MARKUP, "Leave a note"])
     assert page.locator("#planted").count() == 0
 
     page.get_by_role("link", name="Lessons").click()
