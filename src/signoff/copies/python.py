@@ -57,7 +57,7 @@ def _is_package(folder: str, files: Collection[str]) -> bool:
 
 def _into_root(copy: Copy, env: Mapping[str, str], folder: str) -> list[str]:
     found, altered = interpreters.find(copy.store, env, ""), changed(copy, MANIFESTS)
-    if not found or (found.own and not altered):
+    if not found or (not altered if found.own else not copy.store.delivers):
         return []
     return _pip(copy.root / ".venv", requirements.declared(lambda name: copy.read(folder + name)), found, altered, env)
 
@@ -86,7 +86,8 @@ def _installer(copy: Copy, env: Mapping[str, str], files: Collection[str], folde
     layer.build(copy, venv, found, project, files)
     if f"{folder}poetry.lock" in files and shutil.which("poetry", path=env.get("PATH")):
         return ["/usr/bin/env", f"VIRTUAL_ENV={venv}", "poetry", "install", "--no-interaction"]
-    return _pip(venv, project, found, altered, env)
+    # A trial repeats checks that have just run with the tools on the PATH.
+    return _pip(venv, project, found, altered, env) if found.own or copy.store.delivers else []
 
 
 def _pip(

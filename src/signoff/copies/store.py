@@ -49,7 +49,7 @@ class Merge(NamedTuple):
 class Store:
     def __init__(self, folder: Path, checkout: Repository, *, delivers: bool = True) -> None:
         """`delivers` is False for one whose commits never leave it."""
-        self.folder, self.checkout, self._delivers = folder, checkout, delivers
+        self.folder, self.checkout, self.delivers = folder, checkout, delivers
         self.objects = folder / "objects"
         env = {**configuration.environment(checkout.env), "GIT_DIR": str(folder)}
         self.git = Repository(folder, folder, folder, env, trusted=False)
@@ -152,7 +152,7 @@ class Store:
         seen = staging.borrow_index(user.using(GIT_OBJECT_DIRECTORY=self.objects), index)
         tree, start, absent = staging.stage(seen, [os.path.relpath(home(), user.root)]), head, []
         kept_out: tuple[str, ...] = ()
-        if tree != committed and self._delivers:
+        if tree != committed and self.delivers:
             tree, kept_out = private.without_uncommitted(self.git, tree, committed)
         if tree != committed:
             start = self.commit(tree, [head] if head else [], "Your uncommitted work, as Signoff found it\n")
