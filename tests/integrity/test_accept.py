@@ -37,6 +37,10 @@ def test_acceptance_holds_for_that_content_only(machine, repo):
     assert machine.json("verify", cwd=repo)["verdict"] == "passed"
 
 
+def test_path_may_be_given_as_the_shell_completes_it(machine, repo):
+    assert at_terminal(machine, repo, "./test_calc.py", "--reason", "intended").code == 0
+
+
 def test_nothing_is_accepted_without_a_terminal_a_reason_or_a_known_name(machine, repo):
     refusals = {
         "terminal": machine.signoff("accept", "--reason", "trust me", cwd=repo),

@@ -40,7 +40,7 @@ def accept(
     report = gate.judge(repo, gate.Options(base=base, known_failures=known_failures))
     if not report.findings:
         raise SignoffError("There is no finding on the files as they are now. `signoff verify` looks for them.")
-    chosen = list(dict.fromkeys(found for name in names for found in _named(name, report.findings))) or [
+    chosen = list(dict.fromkeys(found for name in names for found in _named(name, report.findings, repo.root))) or [
         *report.findings
     ]
     for finding in chosen:
@@ -56,8 +56,10 @@ def accept(
     return 0
 
 
-def _named(name: str, findings: tuple[Finding, ...]) -> list[Finding]:
-    if found := [one for one in findings if one.path == name or (len(name) >= 4 and one.id.startswith(name))]:
+def _named(name: str, findings: tuple[Finding, ...], root: Path) -> list[Finding]:
+    """A path may be as the report has it, or as the shell completes it."""
+    paths = (name, os.path.relpath(name or ".", root))
+    if found := [one for one in findings if one.path in paths or (len(name) >= 4 and one.id.startswith(name))]:
         return found
     known = ", ".join(f"{one.id[:8]} ({one.path})" for one in findings)
     raise SignoffError(f"No finding has the id or path {name!r}. There are: {known}.")
