@@ -110,3 +110,20 @@ def test_settings_that_are_broken_are_an_error_and_can_be_mended(project):
         repo.verify()
     repo.write({"signoff.toml": CHECK})
     assert repo.verify().verdict == "passed"
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "held"),
+    [
+        ("pytest tests", "pytest -v --tb=short tests", False),
+        ("jest", "jest --ci", False),
+        ("jest --ci", "jest", True),
+        ("jest", "jest -v", True),
+        ("pytest", "pytest -v -k easy", True),
+        ("pytest | grep passed", "pytest | grep -v passed", True),
+    ],
+)
+def test_option_that_asks_no_less_of_a_runner_is_no_finding(project, old, new, held):
+    repo = project({"package.json": {"scripts": {"test": old}}})
+    repo.write({"package.json": {"scripts": {"test": new}}})
+    assert found(repo.judge()) == [("check-changed", "package.json")] * held

@@ -1,5 +1,7 @@
 """Which version of each check applies. A change cannot weaken its own gate."""
 
+import re
+from collections import Counter
 from collections.abc import Collection, Container
 
 from msgspec import structs
@@ -9,6 +11,13 @@ from signoff.gate.discovery import Discovery
 from signoff.gate.discovery.purposes import CHECKING
 from signoff.gate.records import ROOT, TIMEOUT, Check, Finding
 from signoff.gate.state import digest
+
+# To Jest and Vitest, -v asks for the version.
+_RUN = re.compile(r"\b(?:pytest|unittest|go test|cargo test|(?:jest|vitest)(?![^\n|;&]* -v))(?= |$)[^\n|;&]*", re.M)
+_HARMLESS = re.compile(
+    r" (?:-vv?|-q|-ra|--(?:verbose|ci|runInBand|strict-(?:markers|config)"
+    r"|(?:no-)?color|(?:color|tb|durations)=\w+))(?!\S)"
+)
 
 
 def reconcile(
@@ -51,7 +60,7 @@ def reconcile(
 def _weakening(old: Check, new: Check | None) -> str | None:
     if not new:
         return f"removes the check {old.id}"
-    if new.definition != old.definition:
+    if not _asks_as_much(old.definition, new.definition):
         before, after = (dict.fromkeys(check.definition.splitlines()) for check in (old, new))
         was, now = ("; ".join(line for line in a if line not in b)[:200] for a, b in ((before, after), (after, before)))
         return (
@@ -66,6 +75,12 @@ def _weakening(old: Check, new: Check | None) -> str | None:
     if not kept or narrowed or old.timeout not in (TIMEOUT, new.timeout):
         return f"alters the settings of the check {old.id}"
     return None
+
+
+def _asks_as_much(old: str, new: str) -> bool:
+    """Whether a definition has gained nothing but options that make a test runner louder, quieter or stricter."""
+    was, now = (_RUN.sub(lambda found: _HARMLESS.sub("", found[0]), text) for text in (old, new))
+    return was == now and not Counter(_HARMLESS.findall(old)) - Counter(_HARMLESS.findall(new))
 
 
 def _as_on_base(old: Check, new: Check | None) -> Check:
