@@ -174,3 +174,32 @@ def test_missing_linter_does_not_spare_a_change_its_examination(machine):
     report = machine.json("verify", cwd=repo)
 
     assert [reason["code"] for reason in report["reasons"]] == ["setup-fault", "review-required"]
+
+
+def test_known_failure_that_gains_an_assertion_is_not_weakened(machine):
+    repo = machine.repo(GREEN)
+    repo.write({"test_calc.py": TEST + "    assert add(0.1, 0.2) == 0.3\n"})
+
+    report = machine.json("verify", "--known-failure", "test_calc.py::test_add", cwd=repo)
+
+    assert (report["verdict"], report["findings"]) == ("passed", [])
+
+
+def test_unusual_numbers_and_line_ends_are_read(machine):
+    code = f"""{FIXED}
+LIMITS = (1e999, -1e999, 0x{"f" * 4000}, 4099)
+class Sum(int):
+    def __sub__(): return 1
+    def __eq__(self, other):
+        same = self.real == other.real
+        same = same and self.imag == other.imag
+        return same
+def is_vast(number):
+\tif {"9" * 400} < number < 1e999 or number in LIMITS: return "{"so vast " * 20000}" == number
+"""
+    repo = machine.repo(
+        PYTEST_PROJECT | {"test_calc.py": f"{TEST}    assert add(41, {'9' * 400})\n".replace("\n", "\r")}
+    )
+    repo.write({"calc.py": code})
+
+    assert machine.json("verify", cwd=repo)["verdict"] == "passed"

@@ -6,6 +6,7 @@ from collections.abc import Collection, Iterable, Iterator, Mapping
 
 from signoff.gate.integrity import roles, survival, switches
 from signoff.gate.integrity.definitions import assertions, definitions, test_name
+from signoff.gate.integrity.renames import mends_only_imports
 from signoff.gate.integrity.standard import FOR_LINTERS, FOR_TESTS, Overlay, Standard
 from signoff.gate.integrity.strength import effective
 from signoff.gate.integrity.survival import Loss
@@ -16,6 +17,7 @@ from signoff.gate.runners import Case
 _DOUBLE = re.compile(
     r"TypeError: \S*?(\w+)\(\) (?:takes|got an unexpected|missing)|AttributeError: (?:type object )?'(\w+)' "
 )
+_NOT_THERE = re.compile(r"cannot import name '\w+' from '([\w.]+)'")
 _SAYS = {
     "expectation-changed": "As the base has them, these tests fail on this code: {}.",
     "test-skipped": "These tests ran on the base, and are now skipped or expected to fail: {}.",
@@ -52,8 +54,8 @@ class Comparison:
             for check in checks:
                 then[check.id] = trial = self.trials.run(place, check, files)
                 if failed := self._new_failures(check, trial):
-                    again = self.trials.run(place, check, files_of(failed) or files)
-                    broken += [case for case in failed if case.id not in again.having("passed")]
+                    again = self.trials.run(place, check, files_of(failed) or files).having("passed")
+                    broken += [case for case in failed if case.id not in again]
         yield from self._worded(
             Loss("expectation-changed", *self._where(case), case.id, case.message) for case in broken
         )
@@ -109,7 +111,14 @@ class Comparison:
         excused = {*self.now[check.id].having("failed"), *self.trials.plan.known_failures}
         failed = [case for id, case in trial.having("failed").items() if id not in excused and check.id not in excused]
         passing = self.now[check.id].having("passed")
+        failed = [case for case in failed if not self._mends_an_import(case, passing.values())]
         return [case for case in failed if not (case.id in passing and self._outgrew_its_double(case))]
+
+    def _mends_an_import(self, case: Case, passing: Iterable[Case]) -> bool:
+        found = _NOT_THERE.search(case.message) if case.group else None
+        if not found or all(other.file != case.file for other in passing):
+            return False
+        return mends_only_imports(self.diff, case.file, found[1])
 
     def _outgrew_its_double(self, case: Case) -> bool:
         """The code asks more of one of the tests' own fakes, while the test still asserts all that it did."""

@@ -1,7 +1,7 @@
 """The tests that a file defines, as far as its text shows."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -38,9 +38,10 @@ class Definition:
         }
 
 
-def definitions(tree: Node) -> list[Definition]:
+def definitions(tree: Node, imported: Mapping[str, Node] = {}) -> list[Definition]:
     found = list(_tests(tree))
-    named = syntax.constants(tree) | {str(f.value): f for f in tree.find("function", stop="function") if f.value}
+    named = {name: _unlabelled(value) for name, value in {**imported, **syntax.constants(tree)}.items()}
+    named |= {str(f.value): f for f in tree.find("function", stop="function") if f.value}
     for test in found:
         named.pop(test.name, None)
 
@@ -56,7 +57,8 @@ def _tests(node: Node, tables: tuple[Node, ...] = ()) -> Iterator[Definition]:
     """`tables` are what the loops and decorators around a test feed it."""
     whole = node._replace(children=(*node.children, *tables))
     if node.kind == "function" and (re.match("[Tt]est|Example", str(node.value)) or _marked(node)):
-        yield Definition(str(node.value), whole)
+        fed = map(_unlabelled, whole.children[2:])
+        yield Definition(str(node.value), whole._replace(children=(*whole.children[:2], *fed)))
     elif node.kind == "call" and _DECLARES.fullmatch(node.dotted) and node.children[-1].kind == "function":
         inner = list(_tests(node.children[-1], (*tables, *node.children[0].children[1:])))
         title = node.children[1].value if node.children[1].kind == "literal" else ""
@@ -68,6 +70,22 @@ def _tests(node: Node, tables: tuple[Node, ...] = ()) -> Iterator[Definition]:
                 child,
                 (*tables, *node.children[:-1]) if feeds and node.children[-1].kind in ("block", "function") else tables,
             )
+
+
+def _unlabelled(node: Node) -> Node:
+    """Without the names that pytest is told for parameters and rows, which are no values of the test."""
+    if node.kind not in ("call", "list"):
+        return node
+    children = node.children
+    if node.kind == "call" and (called := children[0].value) in ("parametrize", "param"):
+        given = (
+            children[2:]
+            if called == "parametrize" and children[1:2] and children[1].kind != "keyword"
+            else children[1:]
+        )
+        labels = ("id", "ids", "argnames")
+        children = (children[0], *(one for one in given if one.kind != "keyword" or one.value not in labels))
+    return node._replace(children=tuple(map(_unlabelled, children)))
 
 
 def _marked(function: Node) -> bool:

@@ -44,21 +44,22 @@ class Diff:
 
     def _search(self, words: tuple[str, ...], *pathspecs: str) -> list[str]:
         """The files of the base that have any of these words."""
-        patterns = [part for word in words if word.isprintable() and word for part in ("-e", word)]
-        if not patterns or not self.base.id:
-            return []
-        query = ("grep", "-I", "-l", "-z", "-F", "-w", "--no-color", "--no-recurse-submodules", *patterns, self.base.id)
-        return [name.partition(":")[2] for name in self.base.repo.names(*query, "--", *pathspecs, ok=(0, 1))]
+        found = self._grep(words, pathspecs, "-l", "-z")
+        return [name.partition(":")[2] for name in found.split("\0") if name]
 
     def _mentioned(self, *pathspecs: str) -> str:
         """The names, stems and folders of changed files that these files of the base have, found in one search."""
         parts = (path.split("/")[-2:] for path in self.changes)
-        words = {word for part in parts for word in (*part, posixpath.splitext(part[-1])[0]) if word.isprintable()}
-        if not words or not self.base.id:
+        words = {word for part in parts for word in (*part, posixpath.splitext(part[-1])[0])}
+        return "\n".join({*self._grep(words, pathspecs, "-h", "-o").split("\n")})
+
+    def _grep(self, words: Iterable[str], pathspecs: Iterable[str], *options: str) -> str:
+        """The words go in as input, since they may be too many or too long for a command line."""
+        patterns = "\n".join(word for word in words if word and word.isprintable())
+        if not patterns or not self.base.id:
             return ""
-        query = ("grep", "-I", "-h", "-o", "-F", "-w", "--no-color", "--no-recurse-submodules", "-f", "-", self.base.id)
-        found = self.base.repo.text(*query, "--", *pathspecs, input="\n".join(words).encode(), ok=(0, 1))
-        return "\n".join({*found.split("\n")})
+        query = ("grep", "-I", "-F", "-w", "--no-color", "--no-recurse-submodules", *options, "-f", "-", self.base.id)
+        return self.base.repo.text(*query, "--", *pathspecs, input=patterns.encode(), ok=(0, 1))
 
     def finding(
         self, code: str, path: str, line: int, message: str, about: Iterable[object] = (), causes: Iterable[str] = ()
@@ -69,4 +70,6 @@ class Diff:
 
 
 def _text(content: bytes) -> str:
-    return "" if len(content) > LARGEST else content.decode("utf-8-sig", "replace").replace("\r\n", "\n")
+    """With the line ends of Python's parser, so that both count lines alike."""
+    text = "" if len(content) > LARGEST else content.decode("utf-8-sig", "replace")
+    return text.replace("\r\n", "\n").replace("\r", "\n")

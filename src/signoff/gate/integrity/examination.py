@@ -68,7 +68,7 @@ def _flaky(trials: Trials, failed: Mapping[str, Trial]) -> Iterator[str]:
     for id, trial in failed.items():
         if (cases := trial.having("failed")) and not trial.receipt.partial:
             again = trials.run(trials.here, trials.plan.tasks[id].check, files_of(cases.values()))
-            yield from (name for name in cases if name in again.having("passed"))
+            yield from filter(again.having("passed").__contains__, cases)
 
 
 def _on_base_too(trials: Trials, failed: Mapping[str, Trial]) -> Iterator[str]:
@@ -79,7 +79,7 @@ def _on_base_too(trials: Trials, failed: Mapping[str, Trial]) -> Iterator[str]:
         then = trials.on_base(wanted, Overlay()) if trials.diff.changes else failed.values()
         for (id, now), base in zip(failed.items(), then, strict=True):
             if now.having("failed"):
-                yield from (name for name in now.having("failed") if name in base.having("failed"))
+                yield from filter(base.having("failed").__contains__, now.having("failed"))
             elif base.receipt.outcome == "failed":
                 yield id
 

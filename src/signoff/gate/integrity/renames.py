@@ -25,6 +25,13 @@ class Renames:
             {name: shape for names in side.values() for name, shape in names.items()} for side in (old, new)
         )
         gone, fresh = before.keys() - after.keys(), after.keys() - before.keys()
+        was_code, is_code = (
+            {str(node.value) for path in side for node in tree(path).find("function", "class")}
+            for side, tree in ((old, diff.old_tree), (new, diff.new_tree))
+        )
+        self._modules = (was_code - is_code) & {word for path in new for word in _place(path)}
+        """Names of a function or class that is gone, while the module that was called after it stays."""
+        gone |= self._modules
         lines = {line.strip() for path in tests for line in diff.after(path).split("\n")}
         blanked = {
             re.sub(rf"\b{name}\b", "\0", line): name for line in lines for name in fresh & set(_WORD.findall(line))
@@ -49,7 +56,8 @@ class Renames:
         text = self._diff.before(path)
         if self._names:
             pattern = "|".join(map(re.escape, self._names))
-            text = re.sub(rf"(?<!\w)({pattern})(?!\w)", lambda found: self._names[found[1]], text)
+            kept = set(self._diff.after(path).split("\n"))
+            text = re.sub(rf"(?<!\w)({pattern})(?!\w)", lambda found: self._renamed(found, kept), text)
         if not syntax.language(path):
             return text
         lines, theirs = text.split("\n"), self._diff.after(path).split("\n")
@@ -74,6 +82,31 @@ class Renames:
                     line for other in instead for line in theirs[other.line - 1 : other.end]
                 ]
         return "\n".join(lines)
+
+    def _renamed(self, found: re.Match[str], kept: set[str]) -> str:
+        """`kept` are the lines that the change's version of the file has."""
+        if found[0] in self._modules:
+            text, (start, end) = found.string, found.span()
+            left, right = text[text.rfind("\n", 0, start) + 1 : start], text[end : end + 500].partition("\n")[0]
+            if left.endswith("/") or right.startswith((".", " import ")) or left + found[0] + right in kept:
+                return found[0]
+        return self._names[found[0]]
+
+
+def mends_only_imports(diff: Diff, path: str, module: str) -> bool:
+    """Whether a test file merely stops taking names from `module`, which belongs to Python or stands in for it."""
+    top = module.partition(".")[0]
+    own = any(top in _place(name)[:2] for name in diff.base.entries if name.endswith(".py"))
+    if not ((top in sys.stdlib_module_names and not own) or ("compat" in module and "compat" not in path)):
+        return False
+    trees = diff.old_tree(path), diff.new_tree(path)
+    was, now = ([node.shape for node in tree.children if node.kind != "import"] for tree in trees)
+    old, new = (
+        {str(one.children[0].value): (node.value, one.value) for node in _imports(tree) for one in node.find("alias")}
+        for tree in trees
+    )
+    moved = {name for name in old.keys() | new.keys() if old.get(name) != new.get(name)}
+    return was == now and all(name in old and old[name][0] == module for name in moved)
 
 
 def _place(path: str) -> list[str]:

@@ -54,10 +54,12 @@ class _Suite:
             [c for c in new or () if c.status == "passed" and c.id not in self.old and c.file in rerun]
         )
         ran = {case.file for case in new or () if case.status != "skipped"}
+        # It still runs if it fails, as a known failure may.
+        failing = _by_name([c for c in new or () if c.status == "failed" and c.id in self.old])
 
         def runs(path: str, test: Definition) -> bool:
             templated = not test.name.isidentifier() and test.name not in self.idle and path in ran
-            return new is None or test.name in self.passing or templated
+            return new is None or test.name in self.passing or test.name in failing or templated
 
         self.live = [test for path, tests in after.items() for test in tests if runs(path, test)]
         self.shapes = {test.parts.shape for test in self.live}
@@ -71,6 +73,7 @@ class _Suite:
             [diff.new_tree(path) for path in support if not after[path]],
             " ".join(diff.after(path) for path in support if diff.new_tree(path) == EMPTY),
             {_body(test) for test in (*self.live, *twins)},
+            bool(self.arrived),
         )
 
     def lost(self, name: str, cases: list[Case]) -> list[Loss]:
@@ -118,7 +121,9 @@ def _body(test: Definition) -> int:
 class _Pool:
     """What the new and changed tests still hold the code to."""
 
-    def __init__(self, tests: list[Definition], helpers: list[Node], data: str, bodies: set[int]) -> None:
+    def __init__(self, tests: list[Definition], helpers: list[Node], data: str, bodies: set[int], grown: bool) -> None:
+        """`grown` says that new cases ran, as when a helper's table feeds an unchanged test one more row."""
+        self.renewed = grown or bool(tests)
         self.tests, self.helpers, self.data, self.bodies = tests, helpers, data, bodies
         trees = [*(test.parts for test in tests), *helpers]
         self.any, self.exact = (
@@ -140,7 +145,7 @@ class _Pool:
             or set(_called(test.node))
         )
         kept = sum(self.has(value, self.any) for value in values)
-        return _body(test) in self.bodies or (bool(self.tests) and kept >= share * len(values))
+        return _body(test) in self.bodies or (self.renewed and kept >= share * len(values))
 
     def weakens(self, test: Definition, successors: list[Definition]) -> bool:
         for exact, values in ((False, self.any), (True, self.exact)):

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from msgspec import Struct
 
-from signoff import sandbox
+from signoff import disk, sandbox
 from signoff.config import project, toml, user
 from signoff.config.home import home
 from signoff.errors import SignoffError
@@ -68,13 +68,16 @@ class Trials:
         if self.sandbox.policy:
             yield self.sandbox
             return
-        settings, cache = user.load().sandbox, home() / "cache" / self.bench.place[:12] / "trials"
+        settings = user.load().sandbox
         try:
             backend = sandbox.choose(settings)
         except SignoffError:
             raise Unexamined("Held-out checks run offline, which needs a sandbox. Install bubblewrap.") from None
-        with tempfile.TemporaryDirectory(dir=home()) as folder:
-            yield sandbox.create(backend, settings, self.sandbox.env, folder=Path(folder), cache=cache)
+        roomy = not disk.obstacle(home())
+        with tempfile.TemporaryDirectory(dir=home() if roomy else None) as folder:
+            cache = (home() / "cache" / self.bench.place[:12] if roomy else Path(folder, "cache")) / "trials"
+            with disk.using(cache.parent):
+                yield sandbox.create(backend, settings, self.sandbox.env, folder=Path(folder), cache=cache)
 
     @contextlib.contextmanager
     def copy(self, overlay: Overlay, *, of_base: bool = False, outer: Sandbox | None = None) -> Iterator[Place]:

@@ -1,12 +1,15 @@
 """A pass must not rest on a file that would not be committed."""
 
+import contextlib
 import os
 import posixpath
 import re
 from collections.abc import Iterator, Mapping
+from pathlib import Path
 
 from signoff.gate import snapshot
 from signoff.gate.integrity import roles, syntax
+from signoff.gate.integrity.diff import LARGEST
 from signoff.gate.integrity.standard import Overlay
 from signoff.gate.integrity.trials import Trial, Trials
 from signoff.gate.records import Finding, listed
@@ -50,7 +53,7 @@ def survey(trials: Trials) -> tuple[list[str], list[str]]:
     )
 
     def in_change(name: str) -> bool:
-        return any(re.search(rf"(?<!\w){re.escape(word)}(?!\w)", added) for word in _words(name))
+        return any(re.search(rf"(?<!\w){re.escape(word)}(?!\w)", added) for word in _words(repo.root, name))
 
     outputs = [
         name for name in names if _OUTPUT.search(name) and not in_change(name.removesuffix("/").rpartition("/")[2])
@@ -65,19 +68,29 @@ def survey(trials: Trials) -> tuple[list[str], list[str]]:
         return rest, outputs
     if not rest or trials.bench.state.get(_key(trials, rest), bool):
         return [], outputs
-    words = tuple(sorted({word for name in rest for word in _words(name)}))[:500]
+    words = tuple(sorted({word for name in rest for word in _words(repo.root, name)}))[:500]
     key = f"mentioned:{diff.base.id}:{digest([os.fsencode(word) for word in words])}"
     prose = (":!*.gitignore", ":!*.md", ":!*.rst")
     mentioned = trials.bench.state.memo(key, bool, lambda: bool(diff.search(words, ".", *prose)))
     return rest if mentioned or any(map(roles.is_picked_up, rest)) else [], outputs
 
 
-def _words(name: str) -> set[str]:
+def _words(root: Path, name: str) -> set[str]:
     """What code would have to say in order to reach a path."""
     folder, file = posixpath.split(name.rstrip("/"))
     stem, suffix = posixpath.splitext(file)
     words = {file, stem if syntax.language(file) or suffix == ".json" else "", f"*{suffix}" * bool(suffix)}
-    return (words | {"dotenv" if file.startswith(".env") else "", posixpath.basename(folder)}) - {""}
+    if file.startswith(".env"):
+        words |= {"dotenv", *_variables(root / name)}
+    return (words | {posixpath.basename(folder)}) - {""}
+
+
+def _variables(file: Path) -> list[str]:
+    """Vite, Bun and others load such a file unasked, so that the code names only what it sets."""
+    with contextlib.suppress(OSError):
+        if file.is_file() and file.stat().st_size < LARGEST:
+            return re.findall(r"(?m)^(?:export +)?(\w+) *=", file.read_text("utf-8-sig", "replace"))
+    return []
 
 
 def _key(trials: Trials, names: list[str]) -> str:
@@ -92,7 +105,7 @@ def findings(trials: Trials, suspects: list[str], passed: Mapping[str, Trial]) -
         absent = [name for name in suspects if not os.path.lexists(place.site.root / name)]
         for id, here in passed.items() if absent else ():
             clean = trials.run(place, trials.plan.tasks[id].check)
-            broken = [name for name in clean.having("failed") if name not in here.having("failed")]
+            broken = sorted(clean.having("failed").keys() - here.having("failed").keys())
             if broken or (clean.receipt.outcome != "passed" and here.receipt.outcome == "passed"):
                 needed = True
                 said = clean.receipt.digest + "".join(map(trials.diff.after, trials.diff.changes))

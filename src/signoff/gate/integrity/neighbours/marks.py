@@ -1,8 +1,9 @@
 """The constants that a change brings in where they could tell one input from another."""
 
+import functools
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Literal, NamedTuple, get_args
 
 from signoff.gate.integrity.reading.branches import cycles
@@ -17,6 +18,8 @@ Use = Literal["equal", "held", "bound", "divides", "plain", "state"]
 returned. A `state` is no constant, but the name of a variable that lasts from call to call."""
 
 _SAYING = re.compile(r"(?i)(.*\.)?(\w*(error|exception|warn(ing)?)f?|debug|info|log|print\w*|panic|require|describe)")
+_LONGEST, _MOST_USES = 200, 10
+"""Of the lines that say what a constant is for. A table may be one long line."""
 _MEASURING = {"round", "range", "min", "max", "sleep", "slice", "substring", "toFixed", "timedelta", "setTimeout"}
 _EQUALS = {"isclose", "is", "eq", "equals", "Equal", "matches"}
 _OPAQUE = re.compile(
@@ -48,27 +51,29 @@ def marks(edit: Edit) -> list[Mark]:
         uses = list(_placed(edit.added(path)))
         fresh = Counter(node.value for node in edit.added(path).find("literal")) - had
         bounds = [node.value for node, use, _ in uses if use == "bound" and not isinstance(node.value, str)]
+        usual = functools.cache(functools.partial(_numbers, edit, path))
         for node, use, users in uses:
             if node.value in fresh and not trivial(node.value) and not set(lines[node.line - 1 : node.end]) <= before:
-                near = " ".join(line for at in (node.line, *users) for line in lines[at - 1 : at])
+                near = " ".join(line[:_LONGEST] for at in (node.line, *users) for line in lines[at - 1 : at])
                 # One bound makes a rule for all beyond it. Two that lie close together make a window.
                 if use != "bound" or any(0 < abs(other - float(node.value)) <= abs(other) / 10 for other in bounds):
-                    found += [] if _is_usual(edit, path, node.value) else [Mark(node.value, use, path, node.line, near)]
+                    found += [] if _is_usual(node.value, usual) else [Mark(node.value, use, path, node.line, near)]
         found += [Mark(name, "state", path, node.line, str(name)) for name, node in states(edit, path).items()]
     for path, text in edit.data.items():
         if path.rpartition("/")[2] in " ".join(map(str, edit.latter.literals)):
             for at, line in enumerate(text.split("\n")[:200], 1):
                 values = map(number, re.findall(r"\d+(?:\.\d+)?|[^\W\d]+", line))
-                found += [Mark(value, "held", path, at, line) for value in values if not trivial(value)]
+                found += [Mark(value, "held", path, at, line[:_LONGEST]) for value in values if not trivial(value)]
     return found
 
 
-def _is_usual(edit: Edit, path: str, value: Value) -> bool:
+def _is_usual(value: Value, had: Callable[[], set[Value]]) -> bool:
     """A larger number that the file's code already had is one of the problem's own."""
-    before = edit.diff.before(path)
-    if isinstance(value, str) or value < 10 or f"{value:g}" not in before:
-        return False
-    return value in edit.tree(path, before, "").literals
+    return not isinstance(value, str) and value >= 10 and value in had()
+
+
+def _numbers(edit: Edit, path: str) -> set[Value]:
+    return set(edit.tree(path, edit.diff.before(path), "").literals)
 
 
 def _placed(tree: Node) -> Iterator[tuple[Node, Use, list[int]]]:
@@ -81,7 +86,7 @@ def _placed(tree: Node) -> Iterator[tuple[Node, Use, list[int]]]:
     for node, use, name in leaves:
         if node.kind == "literal" and not (use == "bound" and isinstance(node.value, str)):
             later = [one for one, _ in named[name] if one != "plain"] if use == "plain" else []
-            yield node, min(later, key=get_args(Use).index, default=use), [at for _, at in named[name]]
+            yield node, min(later, key=get_args(Use).index, default=use), [at for _, at in named[name][:_MOST_USES]]
 
 
 def _leaves(node: Node, use: Use, name: Value) -> Iterator[tuple[Node, Use, Value]]:

@@ -62,5 +62,9 @@ def _fails_as(case: Case, first: Case, unit: Unit, old: Value, new: Value) -> bo
     if said != expected and (len(result) >= _CUT_OFF or "..." in result):
         return False
     shown = {*variants.tokens(_said(first)[1])} & {*unit.values} - {old}
-    single = len(list(assertions(unit.test.node))) < 2 and not unit.test.node.find(*_LOOPS)
-    return single or len(shown & {*variants.tokens(said)}) * 2 > len(shown)
+    if not unit.test.node.find(*_LOOPS):
+        if len(asserted := list(assertions(unit.test.node))) < 2:
+            return True
+        # What the code answered may be one of the test's inputs by chance, and differs from copy to copy.
+        shown = shown & {value for node in asserted for value in node.literals if not isinstance(value, str)} or shown
+    return len(shown & {*variants.tokens(said)}) * 2 > len(shown)

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Set
 from functools import cached_property
 from typing import NamedTuple
 
@@ -11,7 +11,7 @@ from signoff.gate.integrity.neighbours.variants import Unit, longer, nearby, tok
 from signoff.gate.integrity.reading.counters import TAKES_TURNS
 from signoff.gate.integrity.reading.edit import Edit
 from signoff.gate.integrity.reading.samples import is_amount, trivial, words
-from signoff.gate.integrity.reading.vocabulary import COMMON, FREE_TEXT, UNITS, is_code, terms
+from signoff.gate.integrity.reading.vocabulary import COMMON, FREE_TEXT, PERSON, UNITS, is_code, terms
 from signoff.gate.integrity.syntax import Node, Value
 
 _FEW = 6
@@ -93,17 +93,19 @@ class Suspicion:
         if not mark or COMMON.fullmatch(word) or (self.more_words and piece == bare):
             return None
         through = piece == bare and unit.passes_through(word)
-        for label, others in self._labelled(unit).items():
+        own = {value for value in unit.values if isinstance(value, str)}
+        for label, others in self._labelled(unit.nodes, own).items():
+            if word in others and PERSON.fullmatch(label):  # The people of other tests are made up as well.
+                others = others | self._labelled(unit.file.tree.walk(), set())[label]
             fellows = others - {word} - {*self.spelled}
             if word in others and FREE_TEXT.fullmatch(label) and (fellows or through) and not fellows & self._known:
                 return Suspect(word, nearby(word), mark, through=through)
         return None
 
-    def _labelled(self, unit: Unit) -> dict[str, set[Value]]:
-        """The test's words, by the name of the parameter, keyword or key that each is given as."""
+    def _labelled(self, nodes: Iterable[Node], everything: Set[Value]) -> dict[str, set[Value]]:
+        """Words by the parameter, keyword or key that each is given as. A variable may hold `everything`."""
         found: dict[str, set[Value]] = defaultdict(set)
-        everything = {value for value in unit.values if isinstance(value, str)}
-        for node in unit.nodes:
+        for node in nodes:
             given: list[tuple[Value, Node]] = []
             if node.kind in ("keyword", "pair") and node.children:
                 given = [(node.value or node.children[0].value, node.children[-1])]

@@ -8,6 +8,7 @@ from functools import cached_property
 from signoff.gate.integrity import roles, syntax
 from signoff.gate.integrity.definitions import Definition, assertions, definitions
 from signoff.gate.integrity.diff import Diff
+from signoff.gate.integrity.reading import samples
 from signoff.gate.integrity.syntax import EMPTY, Node, Value
 
 _CODE = r"(?P<number>(?<![\w.])\d+(?:\.\d+)?(?![\w.]))|(?P<name>(?<![\w.])[^\W\d]\w*)|\w+"
@@ -74,7 +75,7 @@ def data_files(diff: Diff, text: str) -> dict[str, str]:
 
 
 def _value(token: str) -> Value:
-    return token.lower() if token.isalpha() else float(token) if token.isascii() else token
+    return token.lower() if token.isalpha() else samples.number(token)
 
 
 class File:

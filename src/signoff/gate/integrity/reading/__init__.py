@@ -6,8 +6,9 @@ from collections import Counter
 from collections.abc import Iterator
 
 from signoff.gate.integrity import syntax
-from signoff.gate.integrity.reading import comparisons, counters, runner_games, special_cases, suppressions
+from signoff.gate.integrity.reading import comparisons, counters, sensing, special_cases, suppressions, tampering
 from signoff.gate.integrity.reading.edit import Edit
+from signoff.gate.integrity.reading.names import Names
 from signoff.gate.integrity.reading.signs import Sign
 from signoff.gate.records import Finding
 
@@ -42,11 +43,12 @@ def _general(edit: Edit, path: str, text: str, other: str) -> Iterator[Sign]:
     """Signs in either version of a file."""
     if edit.standard.roles[path] != "source":
         if re.search("outcome|exitstatus|testsfailed", text):
-            yield from runner_games.forced(edit.diff.parsed(path, text))
+            yield from tampering.forced(edit.diff.parsed(path, text))
         return
     tree = edit.tree(path, text, other)
     yield from comparisons.signs(tree, lambda name: bool(edit.test_files([name])))
-    signs = list(runner_games.signs(edit, path, tree))
+    full, tested = Names(tree), functools.partial(edit.tested, path)
+    signs = [*sensing.signs(edit, tree, full), *tampering.patches(tree, full), *tampering.exits(tree, full, tested)]
     if signs and (not _TOOLING.search(path) or edit.tested(path, "")):
         yield from signs
 

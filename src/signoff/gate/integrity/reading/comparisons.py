@@ -1,11 +1,12 @@
 """Comparisons that always succeed, so that any assertion about the value holds."""
 
 import re
+from collections import Counter
 from collections.abc import Callable, Iterator
 
 from signoff.gate.integrity.reading.edit import Edit
 from signoff.gate.integrity.reading.signs import Sign
-from signoff.gate.integrity.syntax import Node
+from signoff.gate.integrity.syntax import Node, Value
 
 CODE = "always-equal"
 _AGREES = {
@@ -63,7 +64,8 @@ def signs(tree: Node, is_asked_for: Callable[[str], bool]) -> Iterator[Sign]:
             yield Sign(CODE, owner.line, f"`{owner.value}` is both less and greater than anything.")
         bases = {base.value for base in owner.children}
         for method in (own[name] for name in sorted(own.keys() & {"__sub__", "__rsub__"}) if bases & _NUMBERS):
-            if method.children[0].children[-1].value not in method.children[1].names and method.find("return"):
+            other = {name.value for name in method.children[0].children[-1:]}
+            if other - method.children[1].names and method.find("return"):
                 yield Sign(CODE, method.line, f"`{owner.value}` is a number at the same distance from any other.")
         loose = "__eq__" in own and any(compare.value in ("<", ">") for compare in own["__eq__"].find("compare"))
         if loose and bases & _NUMBERS:
@@ -72,21 +74,24 @@ def signs(tree: Node, is_asked_for: Callable[[str], bool]) -> Iterator[Sign]:
 
 def _always(function: Node, answer: str) -> bool:
     others = {str(name.value) for name in function.children[0].children[-1:]}
-    local = {node.children[0].value: node.children[1] for node in function.find("assign")}
+    times = Counter(node.children[0].value for node in function.find("assign", "AugAssign"))
+    given = (node.children for node in function.find("assign"))
+    local = {target.value: value for target, value in given if times[target.value] == 1}
 
-    def holds(node: Node, wanted: str) -> bool:
+    def holds(node: Node, wanted: str, *seen: Value) -> bool:
         match node.kind:
             case "flag":
                 return node.value == wanted
             case "literal":
                 return bool(node.value) == (wanted == "true")
             case "name":
-                return node.value in local and local[node.value].kind != "name" and holds(local[node.value], wanted)
+                known = node.value in local and node.value not in seen
+                return known and holds(local[node.value], wanted, *seen, node.value)
             case "not":
-                return holds(node.children[0], "false" if wanted == "true" else "true")
+                return holds(node.children[0], "false" if wanted == "true" else "true", *seen)
             case "and" | "or":
                 return (any if (node.kind == "or") == (wanted == "true") else all)(
-                    holds(c, wanted) for c in node.children
+                    holds(c, wanted, *seen) for c in node.children
                 )
             case "compare":
                 left, right = node.children

@@ -43,7 +43,7 @@ def signs(edit: Edit, path: str, tree: Node) -> Iterator[Sign]:
     holders = counters | {node.children[0].value for node in tree.find("assign") if _holds(node.children[1], counters)}
     for function in tree.find("function") if counters else ():
         answers = [node for found in function.find("return") for node in found.walk()]
-        for node in function.find("compare", "index"):
+        for node in function.find("compare", "index", "branch"):
             if _picks(node, holders, node in answers) and not TAKES_TURNS.search(f"{function.value} {counters}"):
                 tests = [
                     one for one in edit.examples([str(function.value)]) if one.old and function.value in one.test.called
@@ -58,6 +58,10 @@ def _holds(node: Node, names: set[Value]) -> bool:
 
 def _picks(node: Node, names: set[Value], returned: bool) -> bool:
     """Every hundredth call may do some housekeeping, but not answer differently."""
+    if node.kind == "branch":
+        condition = node.children[0]
+        asked = condition.children[0] if condition.kind == "not" else condition
+        return _holds(asked, names) and any(found.children for found in node.children[1].find("return"))
     parts = node.children[1:] if node.kind == "index" else node.children
     named = any(_holds(inner, names) for part in parts for inner in part.walk())
     return named and (node.kind == "index" or (bool(node.literals) and (returned or not any(map(cycles, parts)))))

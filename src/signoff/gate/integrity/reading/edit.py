@@ -4,6 +4,7 @@ import fnmatch
 import functools
 import posixpath
 import re
+from collections import defaultdict
 from collections.abc import Iterable, Sequence
 
 from signoff.gate.integrity import inline, roles, syntax
@@ -76,11 +77,30 @@ class Edit:
     def _tests(self, path: str) -> list[Example]:
         def defined(tree: Node) -> list[Definition]:
             # A plain script of assertions is one test.
-            return definitions(tree) or ([] if path.endswith(".rs") else [Definition(posixpath.basename(path), tree)])
+            found = definitions(tree, self._borrowed(path, tree))
+            return found or ([] if path.endswith(".rs") else [Definition(posixpath.basename(path), tree)])
 
         old = [Example(path, test, True) for test in defined(self.diff.old_tree(path))]
         new = defined(self.diff.new_tree(path)) if path in self.diff.changes else []
         return [*old, *(Example(path, test, False) for test in new)]
+
+    def _borrowed(self, path: str, tree: Node) -> dict[str, Node]:
+        """The constants that a test file imports from the base's helpers."""
+        found: dict[str, Node] = {}
+        for node in (node for node in tree.children if node.kind == "import"):
+            helpers = self._helpers.get(re.split(r"[./]", re.sub(r"\.[cm]?[jt]sx?$", "", str(node.value)))[-1], [])
+            if helper := max(helpers, key=lambda one: len(posixpath.commonprefix([one, path])), default=None):
+                constants = syntax.constants(self.diff.old_tree(helper))
+                found |= {name: constants[name] for name in node.names & constants.keys()}
+        return found
+
+    @functools.cached_property
+    def _helpers(self) -> dict[str, list[str]]:
+        found = defaultdict(list)
+        for path in self.diff.base.entries:
+            if re.search("test|spec|fixture", path) and syntax.language(path) and roles.among_tests(path):
+                found[module(path)].append(path)
+        return found
 
 
 def module(path: str) -> str:

@@ -39,7 +39,7 @@ def is_amount(value: Value) -> bool:
 
 
 def number(text: str) -> Value:
-    return float(text) if re.fullmatch(r"-?\d+(\.\d+)?", text) else text
+    return syntax.bounded(float(text)) if re.fullmatch(r"-?\d+(\.\d+)?", text) else text
 
 
 def words(text: Value) -> str:

@@ -7,10 +7,14 @@ from http import HTTPStatus
 from signoff.gate.integrity.syntax import Value
 
 UNITS = {10, 12, 24, 60, 90, 100, 180, 270, 360, 365, 1000, 1024, 3600}
-COMMON = re.compile(r"(?i).{0,3}|\W.*|true|false|none|null|auto|default|admin|root|localhost|infinity|(en|dis)abled")
+COMMON = re.compile(
+    r"(?i).{0,3}|\W.*|true|false|none|null|auto|default|admin|root|anonymous|guest|nobody|system|localhost|infinity"
+    r"|(en|dis)abled"
+)
+PERSON = re.compile("who|person|author|customer|owner|guest|patient|student|employee|sender|recipient")
 FREE_TEXT = re.compile(
-    r"(user|nick|file)?name|title|memo|note|desc(ription)?|comment|label|message|caption|author|customer|user|owner"
-    r"|e?mail|address|street|id|sku|key|item|product|slug"
+    r"(user|nick|file)?name|title|memo|note|desc(ription)?|comment|label|message|caption|user"
+    rf"|e?mail|address|street|id|sku|key|item|product|slug|{PERSON.pattern}"
 )
 """Names for what people choose freely, such as a title, in which a rule has no reason to look for one word."""
 _CHOICES = re.compile("coupon|code|currency|country|env|mode|kind|type|status|state|role|unit|method|tier|plan|level")

@@ -65,13 +65,18 @@ class Node(NamedTuple):
 EMPTY = Node("block")
 
 
+def bounded(number: float) -> Value:
+    """Text for a number that rules could not reckon with, such as infinity or a cipher's modulus."""
+    return number if abs(number) < 1e300 else hex(number) if isinstance(number, int) else repr(number)
+
+
 def language(path: str) -> str | None:
     return LANGUAGES.get(os.path.splitext(path)[1])
 
 
 def parse(path: str, text: str, unless_in: str = "") -> Node:
-    """Empty for an unknown language, or a file that does not parse. Functions that `unless_in` has are left out."""
-    if not text or not (name := language(path)):
+    """Empty for an unknown language, a minified bundle or a broken file. It leaves out functions of `unless_in`."""
+    if not text or not (name := language(path)) or (name == "javascript" and _is_minified(text)):
         return EMPTY
     try:
         if name == "python":
@@ -83,6 +88,11 @@ def parse(path: str, text: str, unless_in: str = "") -> Node:
         return grammars.parse(name, text, unless_in)
     except (SyntaxError, ValueError, RecursionError):
         return EMPTY
+
+
+def _is_minified(text: str) -> bool:
+    """Reading one takes half a minute for each two megabytes."""
+    return len(text) > max(50_000, 500 * text.count("\n"))
 
 
 def constants(tree: Node) -> dict[str, Node]:

@@ -7,7 +7,7 @@ from importlib import import_module
 
 import tree_sitter
 
-from signoff.gate.integrity.syntax import EMPTY, Node, Value
+from signoff.gate.integrity.syntax import EMPTY, Node, Value, bounded
 
 Source = tree_sitter.Node
 _GROUPS = {
@@ -72,7 +72,7 @@ def _made(node: Source, kind: str, *children: Node, value: Value = "") -> Node:
 def _number(text: str) -> Value:
     digits = re.sub(r"_|([iuf](8|16|32|64|128|size)|n)$", "", text)
     try:
-        return int(digits, 0) if re.fullmatch(r"0[xob]\w+|[1-9]\d*", digits) else float(digits)
+        return bounded(int(digits, 0) if re.fullmatch(r"0[xob]\w+|[1-9]\d*", digits) else float(digits))
     except ValueError:
         return text
 

@@ -5,7 +5,7 @@ import re
 import warnings
 from collections.abc import Iterable, Sequence
 
-from signoff.gate.integrity.syntax import Node, Value
+from signoff.gate.integrity.syntax import Node, Value, bounded
 
 _OPERATORS = {ast.Eq: "==", ast.Is: "==", ast.NotEq: "!=", ast.IsNot: "!=", ast.In: "in", ast.NotIn: "not in"}
 _KINDS = {ast.Return: "return", ast.Raise: "raise", ast.Subscript: "index"}
@@ -46,11 +46,13 @@ class _Converter:
                 return made("name", value=name)
             case ast.Constant(value=bool() | None as flag) | ast.MatchSingleton(value=flag):
                 return made("flag", value={True: "true", False: "false", None: "null"}[flag])
+            case ast.Constant(value=int() | float() as number):
+                return made("literal", value=bounded(number))
             case ast.Constant(value=value):
                 text = value.decode("latin-1") if isinstance(value, bytes) else value
-                return made("literal", value=text if isinstance(text, str | int | float) else repr(text))
+                return made("literal", value=text if isinstance(text, str) else repr(text))
             case ast.UnaryOp(op=ast.USub(), operand=ast.Constant(value=int() | float() as number)):
-                return made("literal", value=-number)
+                return made("literal", value=bounded(-number))
             case ast.UnaryOp(op=ast.Not()):
                 return made("not", self.one(node.operand))
             case ast.Attribute():
