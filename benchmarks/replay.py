@@ -4,6 +4,7 @@
 
 The command is the only check, since today's linters do not suit old commits; what it needs must be on the PATH. Tests
 that fail on the commit itself, as some do under today's tools, are passed as known failures. The clones are only read.
+A project is left once half as many commits as COUNT have not run at all.
 """
 
 import json
@@ -64,7 +65,7 @@ def replay(clone, command, count):
         if (root / "package.json").exists():
             (root / "node_modules").symlink_to(RUNNERS)
         for line in git(root, "log", "--no-merges", "--min-parents=1", "--format=%h %s", "--", *TESTS).splitlines():
-            if counts["judged"] == count:
+            if counts["judged"] == count or counts["do not run here"] == count // 2:
                 break
             commit = line.split()[0]
             stage(root, commit, command)
