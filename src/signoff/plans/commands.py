@@ -144,8 +144,8 @@ def _resume(run: Run, accept_failing: bool) -> Run:
 
 
 def _replan(run: Run, note: str, steps: Sequence[StepSpec] | None) -> Run:
-    if run.spec.team or run.spec.ask:
-        raise Refused(f'A team has no plan to change. Tell it instead: signoff say {run.id} "..."')
+    if run.spec.ask:
+        raise Refused(f'A question has no plan to change. Tell the agents instead: signoff say {run.id} "..."')
     if _code(run) == "iteration":
         run = versions.following(run, note)
     if run.hold and run.hold.code == "restructure":

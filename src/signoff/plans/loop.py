@@ -22,8 +22,6 @@ def begin(name: str, spec: Spec, now: float) -> Run:
         raise Refused("The goal is empty. Say what should be done.")
     run = Run(name, spec.but(steps=None), now, known_failures=spec.known_failures, since=now)
     roles.check(run, [spec.role])
-    if spec.team and (spec.steps is not None or spec.auto_plan):
-        raise Refused("A team's lead divides the work itself, so --team cannot go with --plan.")
     if spec.question and (spec.team or spec.steps is not None or spec.auto_plan):
         raise Refused("A question is one read-only step, so --question cannot go with --plan or --team.")
     if spec.ask:

@@ -41,6 +41,7 @@ copy of the repository, without breaking a check. Steps run in parallel unless `
 steps. A step has `id`, `title`, `detail` and `acceptance` (a list), and may have `depends_on`, `importance` (high, \
 medium, low), `artifacts` (files that must exist afterwards), `alternatives` (approaches for the reviewer to choose \
 among), `checks` (ids of checks that must pass in full), `agent`, and `question` (true if it changes nothing)."""
+_PLAN_FOR_TEAMS = "In this run, though, each step's agent leads a team, and the steps run one at a time."
 NOTHING_CHANGED = (
     "You ended your turn with no file changed. Only the files in the working tree count, not a stash or another "
     "branch. Do the work, or call the `blocked` tool to say why you cannot."
@@ -91,14 +92,16 @@ def review(run: Run, step: Step) -> str:
 
 
 def plan(run: Run, note: str) -> str:
-    own = [step for step in run.steps if step.version == run.version]
-    earlier = [step.spec.title for step in run.steps if step.version < run.version and step.origin != "closing"]
+    steps = [step for step in run.steps if step.origin != "member"]
+    own = [step for step in steps if step.version == run.version]
+    earlier = [step.spec.title for step in steps if step.version < run.version and step.origin != "closing"]
     version = (
         f"Version {run.version - 1} of {run.spec.iterations} is finished. Plan version {run.version}, which brings the "
         "result closer to the goal. Give no steps if nothing is left to improve."
     )
     return _joined(
         _PLAN,
+        _PLAN_FOR_TEAMS if run.spec.team else "",
         _goal(run),
         f"The person's final acceptance: {run.spec.final_acceptance}" if run.spec.final_acceptance else "",
         version if run.version > 1 else "",

@@ -102,6 +102,8 @@ class Step(Record, frozen=True):
     """The channels that have approved in the current review."""
     role: Role | None = None
     """A member's, within its lead's."""
+    leader: int | None = None
+    """The seat of a member's lead. With none, it serves any."""
     mail: tuple[str, ...] = ()
     account: Account | None = None
     stalled: bool = False
@@ -229,7 +231,17 @@ class Run(Record, frozen=True):
 
     @property
     def lead(self) -> Step | None:
-        return next((step for step in self.open_steps if step.origin == "goal"), None) if self.spec.team else None
+        """A plan's steps lead one after another."""
+        leads = (step for step in self.open_steps if step.origin != "member")
+        return next((s for s in leads if s.origin == "goal" or s.phase != "waiting"), None) if self.spec.team else None
+
+    @property
+    def team(self) -> list[Step]:
+        """The members of the present lead."""
+        return self.led_from(lead.seat if (lead := self.lead) else None)
+
+    def led_from(self, seat: int | None) -> list[Step]:
+        return [member for member in self.members if member.leader in (None, seat)]
 
     @property
     def roles(self) -> dict[str, Role]:

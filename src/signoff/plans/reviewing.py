@@ -31,7 +31,7 @@ def assign(run: Run, step: Step) -> Run:
         return run.with_step(step, phase="merge", reviewed_by=GATE)
     if channel in (NONE, HUMAN):
         return run.with_step(step, phase="person")
-    base, role = str(step.since if step.is_whole else step.base), run.roles["reviewer"]
+    base, role = roles.judged_from(run, step), run.roles["reviewer"]
     brief = f"{prompts.review(run, step)}\n\n{role.instructions}".strip()
     # A new conversation each time: no author judges its own work, and no reviewer the fix that it prescribed.
     conversation, wants_choice = f"{run.next_assignment}-review", bool(step.spec.alternatives)
@@ -109,10 +109,10 @@ def _channel(run: Run, step: Step) -> str:
 def _is_waived(run: Run, step: Step) -> bool:
     if step.origin != "closing":
         return step.spec.waives_review
-    # A planner cannot excuse its own plan from review.
+    # A planner cannot excuse its own plan from review, and a member's work stays when a new plan drops its lead.
     unseen = (
-        s
+        roles.of(run, s).writes if s.origin == "member" else s.origin == "planner" and s.reviewed_by == GATE
         for s in run.steps
-        if s.version == step.version and s.origin in ("planner", "member") and s.reviewed_by == GATE
+        if s.version == step.version
     )
     return not step.attempts and not step.reviews and not any(unseen)

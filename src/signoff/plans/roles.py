@@ -27,7 +27,12 @@ def is_held_back(run: Run, step: Step) -> bool:
 
 
 def party(run: Run, step: Step) -> Party:
-    return "member" if step.origin == "member" else "lead" if run.spec.team and step.origin == "goal" else None
+    return "member" if step.origin == "member" else "lead" if run.spec.team else None
+
+
+def judged_from(run: Run, step: Step) -> str:
+    """Where the change begins that the step answers for. A lead's includes what its members have merged."""
+    return str(step.since if step.is_whole or party(run, step) == "lead" else step.base)
 
 
 def agent(run: Run, step: Step) -> str:
@@ -45,7 +50,7 @@ def model(run: Run, step: Step) -> str | None:
 
 def for_planner(run: Run) -> tuple[str, ...]:
     """A planner cannot give a step wider rights than the person gave the run."""
-    own = run.roles[run.spec.role or "builder"]
+    own = run.roles[run.spec.role or (LEAD if run.spec.team else "builder")]
     return tuple(name for name, role in run.roles.items() if scopes.is_within(role, own))
 
 

@@ -37,7 +37,7 @@ def view(run: Run, spend: Spend | None, now: float) -> RunView:
         for step in run.steps
         if step.origin != "member" or step.phase == "person"
     ]
-    tally = quorum.tally(run.members, run.spec.team_quorum) if run.members else None
+    tally = quorum.tally(run.led_from(run.members[-1].leader), run.spec.team_quorum) if run.members else None
     return RunView(
         id=run.id,
         goal=run.spec.goal,

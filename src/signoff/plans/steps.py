@@ -26,6 +26,8 @@ def assign(run: Run, now: float) -> Run:
                 step = step if step.commit != step.base else _on_head(run, step).but(commit=run.head)
                 if step.origin == "goal" and not (step.since or step.words):
                     step = step.but(words=jobs.Words(prompts.topic(run, step)))
+                if step.origin in ("person", "planner"):
+                    run = run.but(scouted=False)
                 return run.with_step(step, phase="work", since=step.since or run.head)
             case "work" | "verify" if step.base != run.head and roles.party(run, step) == "lead":
                 # A lead goes on from what its members have merged.
@@ -156,12 +158,16 @@ def _land(run: Run, step: Step) -> Run:
         run = at_head(run, str(step.commit), step.gate)
     if step.origin == "member":
         return team.rest(run, step.but(base=step.commit, since=None), "its work has passed the checks, and is merged.")
-    return run.with_step(step, phase="approved", tolerated=()).but(retired=(*run.retired, str(step.seat)))
+    # A follow-up goes on with the team of a `goal` step.
+    done = [step, *(member for member in run.team if member.phase == "idle" and step.origin != "goal")]
+    return run.with_step(step, phase="approved", tolerated=()).but(retired=(*run.retired, *(str(s.seat) for s in done)))
 
 
 def _may_start(run: Run, step: Step) -> bool:
     if step.origin == "member":
         return not roles.is_held_back(run, step)
+    if run.spec.team and any(other.phase != "waiting" or other.origin == "member" for other in run.open_steps):
+        return False  # Members merge into the head, where a second lead could not tell its own team's work.
     return run.tier < budget.REPORT_ONLY or not roles.of(run, step).writes
 
 
@@ -210,7 +216,7 @@ def _verify(run: Run, step: Step) -> jobs.Verify:
     )
     return jobs.Verify(
         commit=str(step.commit),
-        base=run.start if step.is_whole else str(step.base),
+        base=run.start if step.is_whole else roles.judged_from(run, step),
         known_failures=(*run.known_failures, *step.tolerated),
         everything=step.is_whole,
         checks=tuple(dict.fromkeys(check for spec in kept for check in spec.checks)),

@@ -1,4 +1,7 @@
-"""A lead and its members. A member is a step with a role, which rests between tasks instead of ending."""
+"""A lead and its members. A member is a step with a role, which rests between tasks instead of ending.
+
+In a plan each step is the lead of a team of its own, so no report or right passes from one step to the next.
+"""
 
 from msgspec import structs
 
@@ -52,11 +55,11 @@ def assign(run: Run, now: float) -> Run:
     """Makes the team's next move that no agent makes. Returns `run` itself when there is none."""
     if not run.spec.team:
         return run
-    scouts = [member for member in run.members if not roles.of(run, member).writes]
+    scouts = [member for member in run.team if not roles.of(run, member).writes]
     if run.spec.scouts_first and not run.scouted and quorum.tally(scouts, run.spec.team_quorum).met:
         return tell_lead(run.but(scouted=True), MAY_WRITE, again=True)
     for wait in run.waits:
-        counted = scouts if run.spec.scouts_first and not run.scouted else run.members
+        counted = scouts if run.spec.scouts_first and not run.scouted else run.team
         tally = quorum.tally(counted, wait.quorum)
         active = [
             member.id for member in counted if member.phase != "idle" and quorum.state(member) != "reported+verified"
@@ -77,7 +80,7 @@ def assign(run: Run, now: float) -> Run:
 
 def is_active(run: Run) -> bool:
     """Whether the lead has a member to wait for: not a scout that has reported, nor a writer that is held back."""
-    working = (member for member in run.members if member.phase != "idle")
+    working = (member for member in run.team if member.phase != "idle")
     return any(not roles.is_held_back(run, m) and (roles.of(run, m).writes or not m.account) for m in working)
 
 
@@ -97,7 +100,7 @@ def tell_lead(run: Run, text: str, again: bool = False) -> Run:
 
 def roster(run: Run) -> str:
     lines = []
-    for member in run.members:
+    for member in run.team:
         doing = "waits for the scouts" if roles.is_held_back(run, member) else "working"
         if member.phase == "idle":
             doing = "idle" if member.commit == member.base else "idle, with work that is not merged"
@@ -114,7 +117,7 @@ def _advice(run: Run, tally: quorum.Tally, active: list[str]) -> str:
         return "go on, with these reports."
     if active:
         return f"{', '.join(active)} still at work. Call quorum_wait again, or end your turn to be woken."
-    if lacking := [member.id for member in run.members if quorum.state(member) != "reported+verified"]:
+    if lacking := [member.id for member in run.team if quorum.state(member) != "reported+verified"]:
         return f"nobody outstanding is active. Use send_message to ask {', '.join(lacking)} for a report with evidence."
     if tally.agreeing < tally.backed:
         return "settle the disagreement: send each side the other's evidence with send_message."
@@ -144,7 +147,7 @@ def _spawn(run: Run, lead: Step, call: calls.Spawn) -> tuple[Run, str]:
             run,
             f"Refused: over {budget.NO_NEW_MEMBERS}% of the budget is spent, so no new members. Use those you have.",
         )
-    if len(run.members) >= own.max_members:
+    if len(run.team) >= own.max_members:
         return run, f"Refused: your role allows max_members={own.max_members}. Reuse one with send_message."
     if call.name == LEAD or any(step.id == call.name for step in run.steps):
         return run, f"Refused: the name {call.name!r} is taken."
@@ -153,7 +156,7 @@ def _spawn(run: Run, lead: Step, call: calls.Spawn) -> tuple[Run, str]:
     if not (role := scopes.within(run.roles[name], own)):
         return run, f"Refused: the role {name} has wider rights than yours."
     lines = [f"{call.name} has started, as {name}."]
-    for other in run.members:
+    for other in run.team:
         theirs = roles.of(run, other)
         if (
             role.writes
@@ -164,8 +167,9 @@ def _spawn(run: Run, lead: Step, call: calls.Spawn) -> tuple[Run, str]:
             lines.append(
                 f"Its write scopes overlap with those of {other.id} in {', '.join(shared)}; they may conflict."
             )
+    text = "\n".join(lines)
     spec = StepSpec(call.name, prompts.title(call.task), call.task, review=False, agent=call.agent, role=name)
-    return run.adding(spec, origin="member", role=role, summary="\n".join(lines)), "\n".join(lines)
+    return run.adding(spec, origin="member", role=role, leader=lead.seat, summary=text), text
 
 
 def _send(run: Run, sender: Step, call: calls.Send) -> tuple[Run, str]:
@@ -173,12 +177,12 @@ def _send(run: Run, sender: Step, call: calls.Send) -> tuple[Run, str]:
     text = f"Message from {LEAD if from_lead else sender.id}: {call.text}"
     if not from_lead and run.spec.team and not (run.lead and run.lead.phase in ("work", "leading")):
         return run, "Refused: the lead has finished, and the work is being judged. End your turn."
-    receiver = run.lead if call.to == LEAD else next((m for m in run.members if m.id == call.to), None)
+    receiver = run.lead if call.to == LEAD else next((m for m in run.team if m.id == call.to), None)
     if receiver and len(receiver.mail) >= limits.MAILBOX:
         return run, f"Refused: {call.to} has {limits.MAILBOX} unread messages. Wait until it has read them."
     if call.to == LEAD and run.lead and not from_lead:
         return tell_lead(run, text), "Sent."
-    if not (member := next((m for m in run.members if m.id == call.to and m is not sender), None)):
+    if not (member := next((m for m in run.team if m.id == call.to and m is not sender), None)):
         return run, f"Refused: you have no teammate {call.to!r}."
     wakes = member.phase == "idle"
     # A new request from the lead is not answered by an old report.
@@ -187,7 +191,7 @@ def _send(run: Run, sender: Step, call: calls.Send) -> tuple[Run, str]:
 
 
 def _interrupt(run: Run, name: str) -> tuple[Run, str]:
-    if not (member := next((m for m in run.members if m.id == name and m.phase in ("waiting", "work")), None)):
+    if not (member := next((m for m in run.team if m.id == name and m.phase in ("waiting", "work")), None)):
         return run, f"Refused: no teammate {name!r} is in a turn."
     run = run.cancelling(jobs.Turn, only=member.assignment or "")
     return run.with_step(
