@@ -141,6 +141,13 @@ def report(details: Mapping[str, str]) -> Report:
     return Report(verdict, tuple(Reason(code, _REASONS[code][1].format(details[code])) for code in codes), next=action)
 
 
+def of_some(checks: tuple[CheckResult, ...]) -> Report:
+    """What these results alone say. It never passes, since more may be required."""
+    codes = {_CODES[check.status] for check in checks if check.status in _CODES}
+    found = report({code: listed([c.id for c in checks if _CODES.get(c.status) == code]) for code in codes})
+    return structs.replace(found, verdict=found.verdict if codes else "pending", checks=checks)
+
+
 def _causes(ids: list[str], plan: Plan, evidence: Evidence) -> Iterator[str]:
     same = {id for id in ids if evidence.past[id].content == plan.tasks[id].content}
     if edited := [id for id in ids if id not in same]:

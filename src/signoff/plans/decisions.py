@@ -15,8 +15,10 @@ _TIERS = {
 
 def decided(before: Run | None, after: Run) -> list[Notice]:
     notices = []
-    if after.origin and not (before and before.origin) and (failing := after.origin.report.failures):
-        notices.append(Notice(f"Failing before the agent starts:\n{prompts.listed(failing)}", "bad"))
+    shown = set(before.origin.report.failures if before and before.origin else ())
+    if after.origin and (failing := [name for name in after.origin.report.failures if name not in shown]):
+        heading = "Failing on the base too" if after.origin.deferred else "Failing before the agent starts"
+        notices.append(Notice(f"{heading}:\n{prompts.listed(failing)}", "bad"))
     old = {step.serial: step for step in before.steps} if before else {}
     if planned := [s for s in after.steps if s.serial not in old and s.origin in ("person", "planner")]:
         lines = prompts.listed([f"{step.id}: {step.spec.title}" for step in planned])

@@ -6,7 +6,19 @@
 from msgspec import structs
 
 from signoff.answers.plan import StepSpec
-from signoff.plans import budget, commands, planning, prompts, reviewing, roles, settling, steps, team, versions
+from signoff.plans import (
+    baseline,
+    budget,
+    commands,
+    planning,
+    prompts,
+    reviewing,
+    roles,
+    settling,
+    steps,
+    team,
+    versions,
+)
 from signoff.plans.inputs import Input, Lost, Refused, Start, Tick
 from signoff.plans.records import Planning, Run
 from signoff.plans.spec import Spec
@@ -146,6 +158,11 @@ def _finished(run: Run, assignment: jobs.Assignment, result: jobs.Result, now: f
         outcome = planning.finished(run, result, now)
     elif isinstance(job, jobs.Review) and step:
         outcome = reviewing.finished(run, step, job, result, now)
+    elif isinstance(job, jobs.Verify) and isinstance(result, jobs.Verified) and step:
+        outcome = baseline.learnt(run, result.before) if result.before else run
+        step = next(other for other in outcome.steps if other.serial == step.serial)
+        if not baseline.is_outdated(job, result.report, (*outcome.known_failures, *step.tolerated)):
+            outcome = steps.finished(outcome, step, result)
     elif isinstance(job, jobs.Verify | jobs.Merge) and step:
         outcome = steps.finished(run, step, result)
     # The reason for which the run came to rest stands.

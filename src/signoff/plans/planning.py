@@ -34,7 +34,7 @@ def assign(run: Run, now: float) -> Run:
         commit=str(run.head),
         brief=prompts.plan(run, wanted.note),
         approved=approved(run),
-        checks=tuple(check.id for check in run.origin.report.checks) if run.origin else (),
+        checks=run.origin.required if run.origin else (),
         agents=(run.spec.agent, *run.spec.installed),
         roles=roles.for_planner(run),
         may_be_empty=bool(run.steps),

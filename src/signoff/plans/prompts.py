@@ -113,7 +113,7 @@ def plan(run: Run, note: str) -> str:
             None,
         ),
         _section("Your last draft", [f"{s.id}: {s.title}" for s in (run.planning and run.planning.draft) or ()], None),
-        _section("The checks", [check.id for check in run.origin.report.checks] if run.origin else []),
+        _section("The checks", run.origin.required if run.origin else ()),
         _section("Failing now, and must pass at the end", [name for names in run.failing.values() for name in names]),
         note,
     )

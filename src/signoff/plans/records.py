@@ -164,7 +164,7 @@ class Run(Record, frozen=True):
     head: str | None = None
     """All that is approved, one commit for each step."""
     failing: dict[str, tuple[str, ...]] = {}
-    """What fails on `head`, by check."""
+    """What fails on `head`, by check. One that has not run on the start is here even when it passes."""
     known_failures: tuple[str, ...] = ()
     cleared: tuple[str, ...] = ()
     """Ids of the findings that a reviewer or the person has approved."""

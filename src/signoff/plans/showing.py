@@ -164,7 +164,11 @@ def _unproven(run: Run, latest: Step | None, steps: list[StepView]) -> list[str]
         n for check in gate.checks for n in check.failures
     }
     if gate.verdict != "failed" and not mended and not gate.proof:
-        gaps.append("No check failed before the change and passes now, so none shows that the goal was reached.")
+        gaps.append(
+            "The checks that pass did not run before the change, so none shows that the goal was reached."
+            if run.origin and run.origin.deferred
+            else "No check failed before the change and passes now, so none shows that the goal was reached."
+        )
     gaps += [f"Step {step.id}: {c.text}" for step in steps for c in step.criteria if c.mark == "unverified"]
     if all(step.reviewed_by == GATE for step in steps):
         gaps.append("Nobody reviewed the change.")

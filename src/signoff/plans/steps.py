@@ -133,7 +133,10 @@ def finished(run: Run, step: Step, result: jobs.Result) -> Run:
 
 def at_head(run: Run, commit: str, report: Report | None) -> Run:
     ran = {check.id: check.failures for check in report.checks if check.receipt} if report else {}
-    return run.but(head=commit, failing={name: failed for name, failed in (run.failing | ran).items() if failed})
+    untried = set(run.origin.untried if run.origin else ())
+    return run.but(
+        head=commit, failing={id: names for id, names in (run.failing | ran).items() if names or id in untried}
+    )
 
 
 def _verified(run: Run, step: Step, gate: Report) -> Run:
@@ -224,4 +227,5 @@ def _verify(run: Run, step: Step) -> jobs.Verify:
         conflicts=step.conflicts,
         accepted=run.cleared,
         scopes=roles.of(run, step).write_scopes if step.commit != step.base else None,
+        untried=run.origin.untried if run.origin else (),
     )

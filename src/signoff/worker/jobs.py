@@ -25,7 +25,7 @@ class _Tagged(Struct, frozen=True, omit_defaults=True, tag_field="type", tag=str
 
 
 class Prepare(_Tagged, frozen=True):
-    """Capture the checkout, make the copy named `copy`, and run the checks on it as it is."""
+    """Capture the checkout, make the copy named `copy`, and run the checks on it as it is, unless they are many."""
 
     copy: str
     checks: bool = True
@@ -39,6 +39,14 @@ class Prepared(_Tagged, frozen=True):
     report: Report
     others: tuple[str, ...] = ()
     """The ids of the declared checks that are not in `report`."""
+    deferred: bool = False
+    """No check ran. Each joins `report` when it first fails on the run's work."""
+    untried: tuple[str, ...] = ()
+    """The ids of the required checks that are not in `report`."""
+
+    @property
+    def required(self) -> tuple[str, ...]:
+        return (*(check.id for check in self.report.checks), *self.untried)
 
 
 Party = Literal["lead", "member"] | None
@@ -103,10 +111,14 @@ class Verify(_Tagged, frozen=True):
     """Ids of findings."""
     scopes: tuple[str, ...] | None = None
     """Where the commit may differ from its parent."""
+    untried: tuple[str, ...] = ()
+    """Checks to run on the run's start too, if they do not pass."""
 
 
 class Verified(_Tagged, frozen=True):
     report: Report
+    before: Report | None = None
+    """Of those `untried` checks that did not pass, on the run's start."""
 
 
 class Unfit(_Tagged, frozen=True):
