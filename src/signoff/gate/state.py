@@ -12,7 +12,7 @@ from typing import IO, Any, TypeVar, TypeVarTuple
 
 from msgspec import DecodeError, Raw, ValidationError, msgpack
 
-from signoff import __version__, disk, sqlite
+from signoff import build, disk, sqlite
 from signoff.config.home import home
 from signoff.errors import SignoffError
 from signoff.git import Repository
@@ -43,13 +43,16 @@ def place(repo: Repository) -> str:
 class State:
     """A table of records by key, which any number of processes share. One thread uses an instance."""
 
-    def __init__(self, folder: Path, *, optional: bool = False) -> None:
-        """If the folder cannot be written, an `optional` one goes on in memory, with what it can read there."""
+    def __init__(self, folder: Path, *, optional: bool = False, name: str = "") -> None:
+        """If the folder cannot be written, an `optional` one goes on in memory, with what it can read there.
+
+        The file's `name` is by default the build's, since other code may find and judge otherwise.
+        """
         self.folder = folder.absolute()
         self.is_kept = True
         self.runs = 0
         """How many checks and trials have got a folder from this instance."""
-        self._file, self._locks = self.folder / f"{__version__}.db", self.folder / "locks"
+        self._file, self._locks = self.folder / f"{name or build.name()}.db", self.folder / "locks"
         self._optional, self._use, self._db = optional, contextlib.ExitStack(), sqlite3.connect(":memory:")
         try:
             self._use.enter_context(disk.using(self.folder))

@@ -4,6 +4,7 @@ import contextlib
 import os
 from pathlib import Path
 
+from signoff import __version__
 from signoff.config.home import home
 from signoff.gate import base
 from signoff.gate.looking import LOCAL, REMOTE, UPSTREAM, resolve
@@ -17,8 +18,8 @@ PROBE = "SIGNOFF_PROBE"
 
 
 def notes() -> contextlib.closing[State]:
-    """What is remembered of conversations and jobs."""
-    return contextlib.closing(State(home() / "inside"))
+    """What is remembered of conversations and jobs. It cannot be made again, so it outlasts a build."""
+    return contextlib.closing(State(home() / "inside", name=__version__))
 
 
 def default_base(repo: Repository) -> str | None:

@@ -5,7 +5,7 @@ import os
 from collections.abc import Iterator
 from pathlib import Path
 
-from signoff import __version__, disk, sqlite
+from signoff import __version__, build, disk, sqlite
 from signoff.config import user
 from signoff.config.user import KeepSettings
 from signoff.retention import runs
@@ -34,8 +34,9 @@ def holdings(home: Path, keep: KeepSettings) -> Iterator[Holding]:
     for folder in each(f"gate/{'?' * 16}", "inside"):
         # Receipts and their logs go together, since per-test results are among the logs. Accepted findings stay.
         files = (*folder.glob("*.db*"), *folder.glob("logs"))
-        if current := tuple(file for file in files if file.name.startswith((f"{__version__}.db", "logs"))):
-            is_gate = folder.name != "inside"
+        is_gate = folder.name != "inside"
+        own = f"{build.name() if is_gate else __version__}.db"
+        if current := tuple(file for file in files if file.name.startswith((own, "logs"))):
             days = keep.caches if is_gate else max(keep.caches, 30)
             kind = "receipts" if is_gate else "hook's memory"
             yield holding(kind, folder, days, folder, is_gate)._replace(paths=current)
