@@ -15,14 +15,17 @@ _Inside = Annotated[str, Meta(pattern=r"^(?!/|(.*/)?\.\.(/|$)).")]
 
 
 class CheckSettings(Table, frozen=True):
-    """Adds a check, or alters the discovered one of the same id. A key that is left out keeps what was discovered."""
+    """Adds a check, or alters the discovered one of the same id. A key that is left out keeps what was discovered.
+
+    With `*` in its id and no command, it alters each check that matches.
+    """
 
     command: _Command | None = None
     """Shell text, or a program and its arguments."""
     purpose: Literal["test", "lint", "typecheck", "build", "other"] | None = None
     workspace: _Inside | None = None
     automatic: bool | None = None
-    enabled: bool = True
+    enabled: bool | None = None
     timeout: Annotated[float, Meta(gt=0)] | None = None
     depends: tuple[str, ...] = ()
     inputs: tuple[_Inside, ...] = ()

@@ -3,7 +3,7 @@
 import os
 import shlex
 import threading
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from signoff import processes
@@ -17,10 +17,16 @@ from signoff.text import last_words
 TIMEOUT = 1800
 _ECOSYSTEMS = (python, node)
 MANIFESTS = tuple(pattern for ecosystem in _ECOSYSTEMS for pattern in ecosystem.MANIFESTS)
+Idle = Callable[[str, str], bool]
+"""Whether no check needs an ecosystem's project in a folder."""
 
 
 def prepare(
-    copy: Copy, sandbox: Sandbox, setup: str | Sequence[str] | None, cancel: threading.Event | None = None
+    copy: Copy,
+    sandbox: Sandbox,
+    setup: str | Sequence[str] | None,
+    cancel: threading.Event | None = None,
+    idle: Idle | None = None,
 ) -> Sandbox:
     """Brings in what git does not carry, runs `setup` or else the installers, and returns `enter`'s sandbox."""
     files = copy.files()
@@ -29,9 +35,15 @@ def prepare(
     names = [*copy.store.private.included, *(name for plan in plans for name in plan.bring)]
     copy.store.provide(names)
     belongings.bring(copy, [*belongings.of_submodules(copy), *names])
-    commands = [command for plan in plans for command in plan.commands]
     if setup:
         commands = [(".", ["/bin/sh", "-c", setup] if isinstance(setup, str) else setup)]
+    else:
+        commands = [
+            (folder, argv)
+            for ecosystem, plan in zip(_ECOSYSTEMS, plans, strict=True)
+            for folder, argv in plan.commands
+            if not (idle and idle(ecosystem.ECOSYSTEM, os.path.normpath(folder)))
+        ]
     sandbox = enter(copy, sandbox)
     for folder, argv in commands:
         _install(copy, sandbox, folder, argv, cancel)

@@ -10,6 +10,7 @@ from signoff import atomic
 from signoff.copies.copy import Copy
 from signoff.copies.plan import Plan, changed
 
+ECOSYSTEM = "package"
 _INSTALLERS = {
     "pnpm-lock.yaml": ("pnpm", "install", "--frozen-lockfile"),
     "yarn.lock": ("yarn", "install", "--frozen-lockfile"),

@@ -11,6 +11,7 @@ from signoff.copies.copy import Copy
 from signoff.copies.plan import Plan, changed
 from signoff.errors import SignoffError
 
+ECOSYSTEM = "python"
 MANIFESTS = (
     "pyproject.toml",
     "setup.py",

@@ -35,6 +35,7 @@ def clean_copy(
     *,
     setup: str | Sequence[str] | None = None,
     cancel: threading.Event | None = None,
+    idle: dependencies.Idle | None = None,
 ) -> Iterator[tuple[Copy, Sandbox]]:
     """A copy of `commit`, or else of the working tree, with its dependencies, and the sandbox for its checks.
 
@@ -52,7 +53,7 @@ def clean_copy(
         offline = bool(sandbox.policy and not sandbox.policy.network)
         box = sandbox.changed(hidden=[repo.root], env=paths.searched(sandbox.env, [repo.root], copy.root))
         box = box.changed(read=[checkout], network=not offline or user.load().sandbox.network == "agent")
-        box = dependencies.prepare(copy, box, setup, cancel)
+        box = dependencies.prepare(copy, box, setup, cancel, idle)
         yield copy, box.changed(hidden=[checkout], network=not offline)
 
 

@@ -15,6 +15,7 @@ from signoff.copies.copy import Copy, discard
 from signoff.copies.store import Store
 from signoff.errors import SignoffError
 from signoff.gate import discovery
+from signoff.gate.discovery import idle
 from signoff.sandbox import Sandbox
 from signoff.worker import resting
 from signoff.worker.conversation import Conversation
@@ -72,7 +73,9 @@ class Workshop:
         copy.check_out(commit)
         box = sandbox.create(self.site.sandbox, settings, self.env, folder=copy.folder, cache=self.cache / "checks")
         box = box.changed(read=[self.store.checkout.root], env={"SIGNOFF_RUN": self.site.run})
-        box = dependencies.prepare(copy, box, discovery.settings(self.store.git, self.store.origin.start).setup, cancel)
+        start = self.store.origin.start
+        unneeded = idle.projects(self.store.git, (start, {}), (commit, {}))
+        box = dependencies.prepare(copy, box, discovery.settings(self.store.git, start).setup, cancel, unneeded)
         # With the checkout out of sight, a stray path to it fails a check instead of passing it on the wrong code.
         return copy, box.changed(hidden=[self.store.checkout.root], network=settings.network is True)
 

@@ -42,6 +42,7 @@ class Discovery(Struct, frozen=True):
     setup: str | tuple[str, ...] | None = None
     consulted: frozenset[str] = frozenset()
     """The files that were read."""
+    disabled: tuple[Check, ...] = ()
 
 
 def settings(repo: Repository, commit: str) -> project.Project:
@@ -80,6 +81,7 @@ def discover(tree: Tree) -> Discovery:
         own.known_failures,
         own.setup,
         frozenset(tree.consulted),
+        tuple(survey.disabled),
     )
 
 

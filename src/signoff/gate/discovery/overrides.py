@@ -3,6 +3,7 @@
 import posixpath
 import re
 import shlex
+from fnmatch import fnmatchcase
 
 from msgspec import structs
 
@@ -22,9 +23,9 @@ def apply(survey: Survey) -> project.Project:
     except SignoffError as error:
         survey.complain(INVALID, project.FILE, f"{str(error).removeprefix(f'{project.FILE}: ')}.", "Mend it.")
         return project.Project()
-    for id, own in settings.checks.items():
-        if not own.enabled:
-            survey.checks.pop(id, None)
+    for id, own in _by_id(survey, settings.checks).items():
+        if own.enabled is False:
+            survey.disabled += [survey.checks.pop(id)] if id in survey.checks else []
         elif own.command or id in survey.checks:
             survey.add(*_merged(survey, id, own))
             survey.named.update([id] * bool(own.automatic or survey.checks[id].source == project.FILE))
@@ -32,6 +33,19 @@ def apply(survey: Survey) -> project.Project:
         else:
             survey.complain("unknown-check", project.FILE, f"No check {id!r} was found.", "Give it a `command`.")
     return settings
+
+
+def _by_id(survey: Survey, tables: dict[str, project.CheckSettings]) -> dict[str, project.CheckSettings]:
+    """Key by key, a later pattern goes before an earlier one, and a check's own table before both."""
+    ids = [*survey.checks, *(id for id, own in tables.items() if own.command)]
+    patterns = [id for id in tables if "*" in id and id not in ids]
+    blank, found = project.CheckSettings(), dict[str, project.CheckSettings]()
+    for name in (*patterns, *(id for id in tables if id not in patterns)):
+        given = {key: value for key, value in structs.asdict(tables[name]).items() if value != getattr(blank, key)}
+        matches = [id for id in ids if fnmatchcase(id, name)] if name in patterns else []
+        for id in matches or [name]:
+            found[id] = structs.replace(found.get(id, blank), **given)
+    return found
 
 
 def _merged(survey: Survey, id: str, own: project.CheckSettings) -> tuple[Check, str]:

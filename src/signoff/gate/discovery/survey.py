@@ -21,6 +21,7 @@ class Survey:
     def __init__(self, tree: Tree) -> None:
         self.tree = tree
         self.checks: dict[str, Check] = {}
+        self.disabled: list[Check] = []
         self.texts: dict[str, str] = {}
         """By id, the commands that a check runs, as far as they can be read."""
         self.parts: dict[str, list[str]] = {}
