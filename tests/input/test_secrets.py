@@ -157,6 +157,58 @@ def test_password_that_is_a_plain_word_is_masked_only_where_it_is_meant():
     )
 
 
+ORDINARY = {
+    "AUTH_URL": "http://localhost:3000",
+    "TOKEN_ENDPOINT": "https://login.example.org/oauth2/v2.0/token",
+    "SORT_KEY": "createdAt",
+    "COOKIE_SAMESITE": "Strict",
+    "PASSWORD_HASHER": "bcrypt_sha256",
+    "TOKEN_EXPIRY": "15min",
+    "DB_PASSWORD": "12345678",
+    "ADMIN_PASSWORD": "Password",
+    "SMTP_PASSWORD": "password123",
+    "SECRET_KEY": "test-secret-key",
+    "API_KEY": 'os.environ["API_KEY"]',
+    "MODEL": "Meta-Llama-3-8B-Instruct",
+    "GOOGLE_APPLICATION_CREDENTIALS": "config/gcp.json",
+    "POSTGRES_PASSWORD": "shop_api2",
+}
+
+
+def test_ordinary_values_garble_neither_code_nor_logs(machine):
+    code = "".join(f"x{value}x\n" for value in ORDINARY.values())
+    check = '[checks.state]\ncommand = "cat shop_api2/code; grep -q fixed state"\n'
+    repo = machine.repo(QUICK_PROJECT | {"signoff.toml": check, "shop_api2/other": ""})
+    repo.write({".env": "".join(f"{name}={value}\n" for name, value in ORDINARY.items())})
+    agent = machine.agent([{"write": {"shop_api2/code": code}}], [FIX])
+
+    run = machine.json("run", "Fix it", cwd=repo, env={"PGPASSWORD": "shop_api2"})
+
+    assert run.code == 0, run
+    assert code.strip() in agent.prompts[1]
+    assert repo.git("show", f"{run['branch']}:shop_api2/code") == code.strip()
+
+
+@pytest.mark.parametrize(
+    "setting",
+    [
+        "DB_PASSWORD=Summer2024",
+        "DB_PASSWORD_PROD=blue_horse7",
+        "MAPS_KEY=blue-horse-2024",
+        "BASIC_AUTH=admin:hunter2",
+        "MAIL_PASS=qwzjkvmrtpxlnbhd",
+        "AWS_SECRET_ACCESS_KEY=/Jx7rUtnFE3I/K7MdENG/bPxRf9CYa",
+        "SESSION=eyJhbGciOiJIUzI1NiJ9.eyJzdWIiOiIxIn0.x7Qp2LmZ",
+        "ALERTS=https://chat.test/services/T0/B0/x7Qp2LmZk9Vb3NcR",
+        "DEPLOY_WEBHOOK=https://ci.test/hook/3f2b8c1e-77aa-4c1d-9e0f-5a6b7c8d9e0f",
+    ],
+)
+def test_value_that_only_its_owner_knows_is_masked_anywhere(setting):
+    name, value = setting.split("=")
+
+    assert Mask(secrets.in_text(setting, is_dotenv=True))(f"got {value}") == f"got ${name}"
+
+
 @settings(derandomize=True, deadline=None, database=None)
 @given(st.lists(st.sampled_from(["s3cr3tés", "s3cr", "s", " ", "é"])), st.integers(1, 12))
 def test_stream_is_masked_wherever_it_is_cut(words, size):

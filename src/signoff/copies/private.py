@@ -11,7 +11,8 @@ from typing import TYPE_CHECKING
 from signoff import git, limits
 from signoff.git import Repository, staging, trees
 from signoff.sandbox import secrets
-from signoff.sandbox.masking import Mask, is_word
+from signoff.sandbox.masking import Mask
+from signoff.sandbox.ordinary import is_ordinary
 
 if TYPE_CHECKING:
     from signoff.copies.copy import Copy
@@ -35,15 +36,17 @@ class Private:
         """What a copy gets of them."""
         named = [name for name in store.origin.ignored if _is_for_secrets(name) and not name.endswith("/")]
         files = list(itertools.islice(_files(checkout.root, [*named, *self.included]), limits.SECRETS_FILES))
-        self.secrets = secrets.in_files(files) | secrets.around(checkout, [checkout.root])
+        self.secrets = secrets.around(checkout, [checkout.root], files)
         single = (name for name in (*named, *self.included) if not name.endswith("/"))
         contents = {name: secrets.content_of(checkout.root / name) for name in single}
-        self._wholes = {text: name for name, text in contents.items() if len(text) > (0 if name in named else 16)}
+        self._wholes = {
+            text: name for name, text in contents.items() if len(text.strip()) > (0 if name in named else 16)
+        }
         self._new: dict[str | bytes, bool] = {}
 
     def screen(self, copy: "Copy", names: list[str]) -> list[str]:
         """Those of these changed files that git may read. Any other is staged here, without what is private."""
-        telling = {os.fsencode(value): value for value in self.secrets if not is_word(value)}
+        telling = {os.fsencode(value): value for value, name in self.secrets.items() if not is_ordinary(value, name)}
         if not (telling or self._wholes):
             return names
         clear = []
@@ -89,7 +92,7 @@ def without_uncommitted(store: Repository, tree: str, committed: str | None) -> 
     def held(where: str, name: str) -> set[str]:
         text = store.run("cat-file", "blob", f"{where}:{name}", ok=(0, 128))[: limits.SECRETS_FILE]
         found = secrets.in_text(text.decode("utf-8-sig", "replace"), is_dotenv=staging.is_secret(name))
-        return {value for value in found if not is_word(value)}
+        return {value for value, setting in found.items() if not is_ordinary(value, setting)}
 
     fields = store.names("diff-tree", "-r", "-z", "--name-status", committed, tree)
     names = tuple(

@@ -69,7 +69,7 @@ class Sandbox(Struct, frozen=True):
     def mask(self) -> "Mask":
         from signoff.sandbox import masking, secrets
 
-        return masking.Mask({**self.secrets, **secrets.in_variables(self.env)})
+        return masking.Mask({**secrets.in_variables(self.env), **self.secrets})
 
     def knowing(self, secrets: Mapping[str, str]) -> "Sandbox":
         return structs.replace(self, secrets={**self.secrets, **secrets})

@@ -2,16 +2,15 @@
 
 import json
 import os
-import re
 from collections.abc import Mapping
 from typing import IO, Any, AnyStr, Generic, TypeVar
 from urllib.parse import quote
 
 from msgspec import Struct, structs
 
+from signoff.sandbox.ordinary import is_ordinary
+
 T = TypeVar("T")
-_WORD = r"[a-z_-]{,11}"
-"""A password such as `postgres` is also a word of the project's code, so it is masked only where it is meant."""
 
 
 class Mask:
@@ -20,8 +19,8 @@ class Mask:
         forms: dict[str, str] = {}
         for value, name in secrets.items():
             shown = stand_in.format(name)
-            if is_word(value):
-                forms |= {place.format(value): place.format(shown) for place in _places(name)}
+            if is_ordinary(value, name):
+                forms |= {place.format(value): place.format(shown) for place in _places(name) if name}
             else:
                 forms |= dict.fromkeys((value, json.dumps(value)[1:-1], quote(os.fsencode(value), safe="")), shown)
         # The longest first, or one that holds another would be left in pieces.
@@ -82,10 +81,6 @@ class Log:
 
     def flush(self) -> None:
         self._file.flush()
-
-
-def is_word(value: str) -> bool:
-    return bool(re.fullmatch(_WORD, value))
 
 
 def _places(name: str) -> list[str]:

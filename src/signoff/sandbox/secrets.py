@@ -9,17 +9,22 @@ from urllib.parse import unquote
 
 from signoff import limits
 from signoff.git import Repository, staging
-from signoff.sandbox import variables
+from signoff.sandbox import ordinary, variables
 
 Secrets = dict[str, str]
-"""By value, the name that stands in for it."""
+"""By value, the name that stands in for it. With an empty name, the value has turned out to be public."""
 
 _SHORTEST = 5
 # AUTH_PROVIDER and KEY_FILE are about a secret, and none themselves.
 _ABOUT = r"(?i)(file|path|dir|sock|host|domain|user|name|type|provider|mode|algorithm|header|prefix|ttl)$"
-# A switch, an amount, a reference to another variable, a path, or a blank that someone is to fill in.
-_NO_SECRET = r"(?i)false|\d{,7}|\$[{(].*|\$[A-Z_]+|[~.]*/[a-z\d_./-]*|[<{].*[>}]|your[-_ ].*|[x*.-]+"
-_RANDOM = r"(?=.*\d)(?=.*[a-z])(?=.*[A-Z])[\w+=-]{24,}"
+# A switch, an amount, a reference to another variable, code that fetches one, or a blank that someone is to fill in.
+_NO_SECRET = (
+    r"(?i)false|\d{,7}|\$[{(].*|\$[A-Z_]+|[<{].*[>}]|your[-_ ].*|[x*.-]+"
+    r"""|[a-z_.]+[(\[]["']\w+["'][)\]]|(process\.env|import\.meta\.env|settings|config)\.\w+"""
+)
+# A path, a file's name, or a URL with no user and no query. Each is a secret only if a part of it is random.
+_PLACE = r"[~.]*/[\w./-]*|[\w./-]+\.(json|pem|key|crt|p8|p12|pub|ya?ml|txt)|https?://[\w.:/-]+"
+_MIXED = r"(?=.*\d)(?=.*[a-z])(?=.*[A-Z])"
 _IN_URL = r"""://(?:[^\s/:@"']*+:([^\s/@"']++)|([\w-]{20,}+))@"""
 _NAME = r"""(?<![\w.-])([\w.-]{1,80}+)["']?[ \t]*+[=:][ \t]*+"""
 _VALUE = r""" "((?:[^"\\]|\\.){,8000}+)" | '([^']{,8000}+)' | ([^\r\n]{,8000}?) (?:\s\#|[\r\n]|\Z) """
@@ -42,7 +47,7 @@ def in_text(text: str, *, is_dotenv: bool = False) -> Secrets:
         value = given[1] or given[2] or (given[3] or "").strip().rstrip(",;")
         if is_header:
             found |= dict.fromkeys(filter(_may_be_secret, value.split()[1:]), name)
-        found |= _of_setting(name, value, is_dotenv and bool(re.fullmatch(_RANDOM, value)))
+        found |= _of_setting(name, value, is_dotenv and _looks_like_key(value))
     return found
 
 
@@ -53,13 +58,19 @@ def in_files(paths: Iterable[Path]) -> Secrets:
     return found
 
 
-def around(repo: Repository, folders: Iterable[Path] = ()) -> Secrets:
+def around(repo: Repository, folders: Iterable[Path] = (), more: Iterable[Path] = ()) -> Secrets:
     """What a command in this checkout meets: the shell's, the remotes', and those of `.env` files in `folders`."""
-    files = [repo.common_dir / "config", Path(repo.env.get("HOME", "/"), ".npmrc")]
+    files = [*more, repo.common_dir / "config", Path(repo.env.get("HOME", "/"), ".npmrc")]
     for folder in folders:
         with contextlib.suppress(OSError):
             files += [folder / name for name in os.listdir(folder) if staging.is_secret(name)]
-    return in_files(files) | in_variables(repo.env)
+    found = in_files(files) | in_variables(repo.env)
+    # A local password is often the project's own name. Masking that would garble paths and the ids of tests.
+    telling = (value for value, name in found.items() if not ordinary.is_ordinary(value, name))
+    if phrases := list(filter(ordinary.is_phrase, telling)):
+        paths = os.fsencode(repo.root) + repo.run("ls-files", "-z", ok=(0, 128))
+        found |= {value: "" for value in phrases if value.encode() in paths}
+    return found
 
 
 def content_of(path: Path) -> bytes:
@@ -84,5 +95,13 @@ def _by_shape(name: str, text: str) -> Iterator[tuple[str, str]]:
         yield from ((line, "PRIVATE_KEY") for line in re.findall(_KEY_LINE, text))
 
 
+def _looks_like_key(value: str) -> bool:
+    """Or like a URL with a key in its path."""
+    parts = re.findall(r"[\w+=-]{16,}", value) if re.fullmatch(r"[\w+=./:-]{24,}", value) else ()
+    return any(re.match(_MIXED, part) and ordinary.is_random(part) for part in parts)
+
+
 def _may_be_secret(value: str) -> bool:
-    return len(value) >= _SHORTEST and not re.fullmatch(_NO_SECRET, value)
+    if len(value) < _SHORTEST or re.fullmatch(_NO_SECRET, value):
+        return False
+    return not re.fullmatch(_PLACE, value) or ordinary.is_random(value)
