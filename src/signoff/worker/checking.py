@@ -71,7 +71,7 @@ def verify(job: Verify, shop: Workshop, duty: Duty, cancel: threading.Event) -> 
             return Unfit(fault)
         report = _allowed(gate.verify(copy.git, _options(job, box, shop, duty, cancel)))
         wrong = [c.id for c in report.checks if c.receipt and c.status != "passed" and c.id in job.untried]
-        before = earlier(shop.store.origin.start, wrong) if wrong else None
+        before = earlier(shop.store.origin.start, wrong) if wrong and not cancel.is_set() else None
         if unable := _unable(report, shop):
             earlier(job.base, [check.id for check in unable])
             if unable := _unable(report, shop):
