@@ -1,9 +1,9 @@
 """Tells builds of one version apart, as installs from a git URL or an edited checkout are."""
 
 import os
-import zlib
 from collections.abc import Iterator
 from functools import cache
+from hashlib import blake2b
 
 from signoff import __version__
 
@@ -13,12 +13,12 @@ def name() -> str:
     """The version, and a checksum of the code."""
     package = os.path.dirname(__file__)
     try:
-        # An installer lists each file's hash here. Only the lines for scripts and bytecode differ between installs.
+        # An installer lists each file's hash here.
         with open(f"{package}-{__version__}.dist-info/RECORD", "rb") as record:
-            lines = [line for line in record if line.startswith(b"signoff/") and b"__pycache__" not in line]
+            files = record.read()
     except OSError:
-        lines = list(_stamps(package))
-    return f"{__version__}-{zlib.crc32(b''.join(sorted(lines))):08x}"
+        files = b"".join(sorted(_stamps(package)))
+    return f"{__version__}-{blake2b(files, digest_size=6).hexdigest()}"
 
 
 def _stamps(folder: str) -> Iterator[bytes]:
