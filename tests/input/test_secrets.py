@@ -132,6 +132,13 @@ def test_verify_and_its_tools_show_no_secret_that_a_test_prints(machine, repo):
     assert leaks(machine) == []
 
 
+def test_verify_masks_the_dotenv_of_a_subproject(machine):
+    repo = machine.repo({"signoff.toml": '[checks.all]\ncommand = "cat apps/api/.env; false"\n'})
+    repo.write({"apps/api/.env": PRIVATE[".env"], "change": ""})
+
+    assert 'STRIPE_KEY="$STRIPE_KEY"' in machine.signoff("verify", cwd=repo).out
+
+
 @pytest.mark.parametrize(
     ("text", "found"),
     [

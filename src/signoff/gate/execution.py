@@ -56,7 +56,7 @@ def run(
         (scratch / "source").write_bytes(source)
     # A run's copy is an agent's, and its sandbox knows the checkout's secrets already.
     repo, above = site.toolchain.repo, (site.root / parent for parent in Path(check.workspace).parents)
-    mask = box.knowing(secrets.around(repo, [cwd, *above]) if repo.trusted else {}).mask()
+    mask = box.knowing(secrets.around(repo, [*secrets.near(cwd), cwd, *above]) if repo.trusted else {}).mask()
     tested = check.purpose == "test" or bool(check.junit)
     with open(log, "w+b") as output:
         if fault := _obstacle(check, site, argv[0]):

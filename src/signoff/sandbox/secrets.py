@@ -1,6 +1,7 @@
 """Finds the values that must not be written down: in variables, and in files such as `.env`."""
 
 import contextlib
+import itertools
 import os
 import re
 from collections.abc import Iterable, Iterator, Mapping
@@ -71,6 +72,18 @@ def around(repo: Repository, folders: Iterable[Path] = (), more: Iterable[Path] 
         paths = os.fsencode(repo.root) + repo.run("ls-files", "-z", ok=(0, 128))
         found |= {value: "" for value in phrases if value.encode() in paths}
     return found
+
+
+def near(folder: Path) -> list[Path]:
+    """The first folders one or two levels below, such as `apps/api`, whose `.env` a command in `folder` may load."""
+
+    def within(parent: Path) -> Iterator[Path]:
+        with contextlib.suppress(OSError), os.scandir(parent) as entries:
+            wanted = (entry for entry in entries if entry.name[0] != "." and entry.name != "node_modules")
+            yield from sorted(Path(entry) for entry in wanted if entry.is_dir(follow_symlinks=False))
+
+    first = list(within(folder))
+    return list(itertools.islice(itertools.chain(first, *map(within, first)), limits.SECRETS_FILES))
 
 
 def content_of(path: Path) -> bytes:
