@@ -114,9 +114,9 @@ def test_committed_link_does_not_lead_the_users_files_out_of_a_clean_copy(bench)
 
 def test_discarded_copy_is_gone_at_once_and_so_in_time_is_what_a_kill_left(bench):
     copy = bench.copy(bench.repo({"a": "a"}))
-    (bench.state / "trash/old/locked").mkdir(parents=True)
-    (bench.state / "trash/old/locked/file").touch()
-    (bench.state / "trash/old/locked").chmod(0o500)
+    (bench.state / "trash/0123456789abcdef/locked").mkdir(parents=True)
+    (bench.state / "trash/0123456789abcdef/locked/file").touch()
+    (bench.state / "trash/0123456789abcdef/locked").chmod(0o500)
 
     discard(copy.folder)
 

@@ -93,9 +93,40 @@ def test_run_that_is_discarded_while_its_hub_is_away_does_not_come_back(machine)
     assert ("cleaned away" in machine.signoff("resume", run).err, len(agent.prompts)) == (True, 1)
 
 
+def test_home_in_a_folder_with_other_things_loses_none_of_them(machine):
+    mine = ["runs/exp1/model", "runs/20270102/model", "scratch/thesis/draft", "trash/notes", "tmp_backups/one"]
+    mine += ["cache/my-downloads/one", "mirrors/debian/one", "training.log"]
+    left = ["scratch/signoff-a1b2c3d4", "tmpa1b2c3d4", "trash/0123456789abcdef", "runs/0123abcd"]
+    for path in (machine.state / name for name in mine):
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(bytes(5 << 20))
+        aged(path.parent, 100)
+    for name in left:
+        (machine.state / name).mkdir(0o700)
+        aged(machine.state / name, 100)
+
+    done = machine.json("clean", "--caches")
+
+    assert len(done["freed"]) == len(left) and not any((machine.state / name).exists() for name in left)
+    assert {(machine.state / name).stat().st_size for name in mine} == {5 << 20}
+    assert "must be a number" in machine.signoff("clean", "--days", "nan").err
+
+
+def test_copy_stays_while_its_repository_is_away_or_is_another(machine):
+    repo = machine.repo(QUICK_PROJECT)
+    machine.configure("run", attempts=1)
+    machine.agent([{"write": {"state": "worse\n"}}])
+    run = machine.json("run", "Fix it", cwd=repo)["id"]
+
+    repo.root.rename(machine.folder / "moved")
+    assert "no longer at" in reasons(machine.json("clean")["kept"])["copies", run]
+    machine.repo({"other": "project"})
+    assert "lacks the commit" in reasons(machine.json("clean")["kept"])["copies", run]
+
+
 def test_caches_give_way_oldest_first_and_accepted_findings_stay(tmp_path, monkeypatch):
     monkeypatch.setenv("SIGNOFF_HOME", str(tmp_path))
-    ages = {"used": 9, "oldest": 5, "older": 4, "old": 3, "new": 0}
+    ages = {"a": 9, "b": 5, "c": 4, "d": 3, "e": 0}
     for name, days in ages.items():
         (cache := tmp_path / "cache" / name.ljust(12, "0")).mkdir(parents=True)
         (cache / "package").write_bytes(os.urandom(1_000_000))
@@ -104,9 +135,9 @@ def test_caches_give_way_oldest_first_and_accepted_findings_stay(tmp_path, monke
     (ledger := gate.with_name("accepted.jsonl")).touch()
     aged(gate.parent, 31)
 
-    with disk.using(used := tmp_path / "cache/used00000000"):
+    with disk.using(used := tmp_path / "cache/a00000000000"):
         aged(used, 9)
         retention.sweep(tmp_path, KeepSettings(gigabytes=0.0035))
 
-    assert {cache.name.rstrip("0") for cache in tmp_path.glob("cache/*")} == {"used", "old", "new"}
+    assert {cache.name.rstrip("0") for cache in tmp_path.glob("cache/*")} == {"a", "d", "e"}
     assert (gate.exists(), ledger.exists()) == (False, True)

@@ -1,5 +1,6 @@
 """`signoff clean` and `signoff repair`."""
 
+import math
 import os
 from collections.abc import Sequence
 
@@ -39,6 +40,8 @@ def clean(dry_run: bool, caches: bool, days: float | None, discard: tuple[str, .
     signoff clean --caches --days 7
     """
     folder, keep = home(), user.load().keep
+    if math.isnan(days or 0):
+        raise click.UsageError("--days must be a number.")
     if discard and (caches or days is not None):
         raise click.UsageError("--discard cannot go with --caches or --days.")
     keep = structs.replace(

@@ -184,7 +184,7 @@ def discard(folder: Path) -> None:
 
 
 def _empty(trash: Path) -> None:
-    for old in trash.iterdir():
+    for old in trash.glob("[0-9a-f]" * 16):
         remove(old)
 
 

@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import re
 import tempfile
 from collections.abc import Iterator
 from functools import cached_property, partial
@@ -16,6 +17,7 @@ from signoff.retention.holding import Holding, changed
 from signoff.worker import resting
 from signoff.worker.resting import PARKED, POSITION
 
+_PARTS = ("store", "checkout", "copies", "conversations", "rest.json", resting.ELSEWHERE)
 _BRANCHES = ("refs/heads", "refs/tags", "refs/remotes")
 
 
@@ -45,7 +47,7 @@ class RunFolder:
         days = min(keep.copies, keep.runs) if self.rest and self.rest.visited else keep.runs
         if copies := tuple(path for path in self._copies.glob("*") if path.suffix != PARKED):
             yield Holding(
-                "copies", self.id, copies, used, min(keep.copies, days), folder, True, self._unsaved, self._park
+                "copies", self.id, copies, used, min(keep.copies, days), folder, True, self._irreplaceable, self._park
             )
         if logs := tuple(path for name in ("conversations", "receipts") if (path := folder / name).exists()):
             yield Holding("run logs", self.id, logs, used, days, folder)
@@ -63,7 +65,7 @@ class RunFolder:
     def undelivered(self) -> str | None:
         if not self.has_store or (self.rest and self.rest.visited):
             return None
-        if self._unsaved():
+        if self._irreplaceable():
             return "its copies are kept"
         if not self.rest:
             return "it has not ended here"
@@ -120,7 +122,11 @@ class RunFolder:
             if self.repository and copy.differs_from(commit):
                 yield copy, commit
 
-    def _unsaved(self) -> str | None:
+    def _irreplaceable(self) -> str | None:
+        """Why the copies could not be made again."""
+        head = self.store.origin.head if any(self._copies.glob(f"*/{POSITION}")) else None
+        if head and not self.repository.resolve(f"{head}^{{tree}}"):  # The store only borrows the history.
+            return f"the repository at {self.store.checkout.root} lacks the commit that the run began from"
         # To commit it takes the secrets of the run's shell, which must be kept out.
         return "they have edits that are in no commit; the run goes on from them" if any(self._edited()) else None
 
@@ -134,7 +140,12 @@ class RunFolder:
         self.forget()
 
 
+def _is_ours(folder: Path) -> bool:
+    """A person's own `runs/20270102` has such a name too. A run's folder is empty, or has one of these."""
+    return not any(folder.glob("*")) or any(os.path.lexists(folder / name) for name in _PARTS)
+
+
 def found(home: Path) -> Iterator[RunFolder]:
     for folder in sorted([*home.glob("runs/*"), *home.glob("workers/*/runs/*")]):
-        if folder.name.isalnum() and folder.is_dir():
+        if re.fullmatch("[0-9a-f]{8}", folder.name) and folder.is_dir() and _is_ours(folder):
             yield RunFolder(folder, folder.parents[1] != home)

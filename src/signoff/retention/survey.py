@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import stat
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -13,8 +14,12 @@ from signoff.retention.holding import Holding, changed
 
 GONE = ".gone"
 """The ending of what is being deleted."""
+_HEX = "[0-9a-f]"
+"""A person may name any folder as the home, so the patterns fit only names that Signoff makes."""
 _PARENTS = ("", "*/", "gate/*/", "runs/*/", "workers/*/*/", "workers/*/runs/*/")
-_TEMPORARY = tuple(f"{start}{'?' * 8}" for start in ("tmp", "doctor-", "probe-", "workers/*/probe-"))
+_TEMPORARY = tuple(
+    start + "[a-z0-9_]" * 8 for start in ("tmp", "doctor-", "probe-", "workers/*/probe-", "scratch/signoff-")
+)
 _LOG_LIMIT, _LOG_END = 4 << 20, 1 << 20
 
 
@@ -25,13 +30,14 @@ def holdings(home: Path, keep: KeepSettings) -> Iterator[Holding]:
     def holding(kind: str, path: Path, days: float | None, lock: Path | None = None, spare: bool = False) -> Holding:
         return Holding(kind, str(path.relative_to(home)), (path,), changed(path), days, lock, spare)
 
-    yield from (holding("leftover", path, 0) for path in each("trash/*", *(f"{p}????????{GONE}" for p in _PARENTS)))
-    yield from (holding("leftover", path, 1, path) for path in each("scratch/*", *_TEMPORARY) if _is_temporary(path))
+    for path in each(f"trash/{_HEX * 16}", *(parent + _HEX * 8 + GONE for parent in _PARENTS)):
+        yield holding("leftover", path, 0)
+    yield from (holding("leftover", path, 1, path) for path in each(*_TEMPORARY) if _is_temporary(path))
     for run in runs.found(home):
         yield from run.holdings(keep)
-    for path in each(f"cache/{'?' * 12}", f"workers/*/cache/{'?' * 12}"):
+    for path in each(f"cache/{_HEX * 12}", f"workers/*/cache/{_HEX * 12}"):
         yield holding("cache", path, keep.caches, path, spare=True)
-    for folder in each(f"gate/{'?' * 16}", "inside"):
+    for folder in each(f"gate/{_HEX * 16}", "inside"):
         # Receipts and their logs go together, since per-test results are among the logs. Accepted findings stay.
         files = (*folder.glob("*.db*"), *folder.glob("logs"))
         is_gate = folder.name != "inside"
@@ -47,21 +53,24 @@ def holdings(home: Path, keep: KeepSettings) -> Iterator[Holding]:
             yield holding(kind, home / name, days, home, spare)._replace(paths=tuple(sqlite.files(home / name)))
     yield from (holding("held-out log", path, keep.caches) for path in each("held-out/*.log"))
     yield from (holding("damaged database", path, keep.runs) for path in each("damaged-????????-????????"))
-    for path in each("mirrors/*", "workers/*/mirrors/*"):
+    for path in each(f"mirrors/{_HEX * 12}", f"workers/*/mirrors/{_HEX * 12}"):
         yield _mirror(holding("mirror", path, keep.caches))
     for path in each("clones/*"):
         yield holding("clone", path, None)._replace(needed=lambda: "runs deliver their branches there")
 
 
 def _is_temporary(path: Path) -> bool:
-    """A person's held-out checks may be in the home, under any name."""
-    return path.is_dir() and not any(check.path.is_relative_to(path) for check in user.load().held_out.values())
+    """A person's held-out checks may be in the home, under any name. `tempfile` makes folders for the owner alone."""
+    with contextlib.suppress(OSError):
+        if stat.S_ISDIR(mode := path.lstat().st_mode) and not mode & (stat.S_IRWXG | stat.S_IRWXO):
+            return not any(check.path.is_relative_to(path) for check in user.load().held_out.values())
+    return False
 
 
 def trim_logs(home: Path) -> int:
     """Keeps the end of each log that has grown long, and returns the bytes freed. Writers append, so they go on."""
     freed = 0
-    for pattern in ("*.log", "runs/*/conversations/*/stderr.log"):
+    for pattern in ("hub.log", "worker.log", "retention.log", "runs/*/conversations/*/stderr.log"):
         for log in (*home.glob(pattern), *home.glob(f"workers/*/{pattern}")):
             with contextlib.suppress(OSError), contextlib.ExitStack() as stack:
                 is_idle = log.name != "stderr.log" or stack.enter_context(disk.alone(log.parents[2]))
