@@ -40,7 +40,7 @@ def stage(root, commit, command):
         git(root, "clean", "-fdxq", "--exclude=node_modules")
         declared |= {check["id"] for check in signoff(root, "checks")["checks"]}
     disabled = "".join(f"[checks.{json.dumps(id)}]\nenabled = false\n" for id in sorted(declared))
-    settings = f"{disabled}[checks.suite]\ncommand = {json.dumps(command)}\npurpose = 'test'\n"
+    settings = f"{disabled}[checks.suite]\ncommand = {json.dumps(command)}\npurpose = 'test'\ntimeout = 120\n"
     (root / "signoff.toml").write_text(settings)
     git(root, "add", "--force", "signoff.toml")
     git(root, "commit", "--quiet", "--message", "Name the check")
