@@ -103,6 +103,17 @@ def test_paused_run_keeps_the_work_around_a_secret(machine, repo):
     assert leaks(machine) == []
 
 
+def test_key_in_an_agents_settings_is_kept_out_of_commits(machine):
+    machine.configure("run", attempts=1)
+    machine.agent([FIX, {"sh": "echo $OWN_API_KEY > notes"}])
+    machine.configure("agents.scripted.env", OWN_API_KEY=GRANTED)
+    repo = machine.repo(QUICK_PROJECT)
+
+    run = machine.json("run", "Fix it", cwd=repo)
+
+    assert "notes (OWN_API_KEY)" in (run["reason"] or "") and b"LEAK" not in objects(repo.root / ".git"), run
+
+
 def test_uncommitted_keys_stay_off_the_branch(machine):
     repo = machine.repo(QUICK_PROJECT | {".env.test": "API_KEY=\n", "secrets.toml": "mode = 1\n"})
     repo.write({".env.test": f"API_KEY={DOTENV}\n", ".envrc": f"export MY_TOKEN={GRANTED}\n", ".env": "A=1\n"})

@@ -1,5 +1,6 @@
 """The user's files that no commit may hold, and the secrets in them."""
 
+import contextlib
 import itertools
 import os
 import re
@@ -9,6 +10,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from signoff import git, limits
+from signoff.config import user
+from signoff.errors import SignoffError
 from signoff.git import Repository, staging, trees
 from signoff.sandbox import secrets
 from signoff.sandbox.masking import Mask
@@ -36,7 +39,7 @@ class Private:
         """What a copy gets of them."""
         named = [name for name in store.origin.ignored if _is_for_secrets(name) and not name.endswith("/")]
         files = list(itertools.islice(_files(checkout.root, [*named, *self.included]), limits.SECRETS_FILES))
-        self.secrets = secrets.around(checkout, [checkout.root], files)
+        self.secrets = _of_agents() | secrets.around(checkout, [checkout.root], files)
         single = (name for name in (*named, *self.included) if not name.endswith("/"))
         contents = {name: secrets.content_of(checkout.root / name) for name in single}
         self._wholes = {
@@ -102,6 +105,14 @@ def without_uncommitted(store: Repository, tree: str, committed: str | None) -> 
         or (_is_for_secrets(name) and held(tree, name) - held(committed, name))
     )
     return trees.mix(store, tree, committed, names) if names else tree, names
+
+
+def _of_agents() -> secrets.Secrets:
+    found: secrets.Secrets = {}
+    with contextlib.suppress(SignoffError):  # A slip in config.toml must not keep work from being saved.
+        for agent in user.load().agents.values():
+            found |= secrets.in_variables(agent.env)
+    return found
 
 
 def _is_for_secrets(name: str) -> bool:
