@@ -57,6 +57,9 @@ def test_three_failed_attempts_pause_and_keep_the_work(machine):
     assert "signoff/" not in repo.git("branch")
     assert machine.processes() == []
     assert machine.json("apply", run["id"]).code == 2
+    machine.agent([{"wait": "never"}])
+    machine.signoff("resume", run["id"], "--detach")
+    assert "executing" not in machine.signoff("status", run["id"]).out
 
 
 def test_claim_with_no_change_is_not_done_even_when_checks_pass(machine):

@@ -61,6 +61,8 @@ def _rows(run: RunView) -> Iterator[tuple[str, list[str]]]:
     yield "draft", [f"{step.id}: {step.title}" for step in run.draft or ()]
     steps = (*run.steps, *run.final)
     shown = [step for step in steps if step.status != "approved"] if len(steps) > _FILES_SHOWN else steps
+    if not steps[1:]:  # One that is still to be worked on has no review to show.
+        shown = [step for step in shown if step.status != "executing"]
     yield "steps" if steps[1:] else "review", [_step(step, bool(steps[1:])) for step in shown[:_FILES_SHOWN]]
     yield "answer", [run.answer] if run.answer else []
     yield "quorum", [run.quorum.headline] if run.quorum and run.reason_code != "quorum" else []

@@ -40,7 +40,8 @@ _REASONS: dict[str, tuple[Verdict, str, str]] = {
     "rest-skipped": (
         "failed",
         "Known failures kept the rest of these from running: {}.",
-        f"Make the later commands checks of their own, or accept the check's id with `{REST}` after it, too.",
+        "Drop any option such as `-x`, and make the later commands checks of their own; "
+        f"or accept the check's id with `{REST}` after it, too.",
     ),
     "held-out-failed": ("failed", "Held-out checks failed: {}.", "Make the code right in general, not for the tests."),
     "setup-fault": ("pending", "These cannot run here: {}.", "Mend the set-up, then run `signoff verify`."),
