@@ -94,9 +94,9 @@ def test_run_that_is_discarded_while_its_hub_is_away_does_not_come_back(machine)
 
 
 def test_home_in_a_folder_with_other_things_loses_none_of_them(machine):
-    mine = ["runs/exp1/model", "runs/20270102/model", "scratch/thesis/draft", "trash/notes", "tmp_backups/one"]
+    mine = ["runs/exp1/model", "runs/20270102/model", "scratch/thesis/draft", "trash/notes", "tmpa1b2c3d4/one"]
     mine += ["cache/my-downloads/one", "mirrors/debian/one", "training.log"]
-    left = ["scratch/signoff-a1b2c3d4", "tmpa1b2c3d4", "trash/0123456789abcdef", "runs/0123abcd"]
+    left = ["scratch/signoff-a1b2c3d4", "trial-a1b2c3d4", "trash/0123456789abcdef", "runs/0123abcd"]
     for path in (machine.state / name for name in mine):
         path.parent.mkdir(parents=True, exist_ok=True)
         path.write_bytes(bytes(5 << 20))

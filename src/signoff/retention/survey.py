@@ -18,7 +18,7 @@ _HEX = "[0-9a-f]"
 """A person may name any folder as the home, so the patterns fit only names that Signoff makes."""
 _PARENTS = ("", "*/", "gate/*/", "runs/*/", "workers/*/*/", "workers/*/runs/*/")
 _TEMPORARY = tuple(
-    start + "[a-z0-9_]" * 8 for start in ("tmp", "doctor-", "probe-", "workers/*/probe-", "scratch/signoff-")
+    start + "[a-z0-9_]" * 8 for start in ("trial-", "doctor-", "probe-", "workers/*/probe-", "scratch/signoff-")
 )
 _LOG_LIMIT, _LOG_END = 4 << 20, 1 << 20
 

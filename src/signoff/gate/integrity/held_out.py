@@ -21,7 +21,7 @@ def run(trials: Trials, standard: Standard, checks: Mapping[str, user.HeldOutSet
     for name, settings in checks.items():
         argv = ("/bin/sh", "-c", settings.command) if isinstance(settings.command, str) else settings.command
         check = Check(name, "test", argv, timeout=settings.timeout)
-        with tempfile.TemporaryDirectory(dir=home()) as scratch, trials.confined() as outer:
+        with tempfile.TemporaryDirectory(dir=home(), prefix="trial-") as scratch, trials.confined() as outer:
             # With the base's helpers and settings, so that the change has no say in how these tests are judged.
             with trials.copy(standard.of_base(FOR_TESTS), outer=outer) as place:
                 for task in trials.plan.tasks.values():

@@ -74,7 +74,7 @@ class Trials:
         except SignoffError:
             raise Unexamined("Held-out checks run offline, which needs a sandbox. Install bubblewrap.") from None
         roomy = not disk.obstacle(home())
-        with tempfile.TemporaryDirectory(dir=home() if roomy else None) as folder:
+        with tempfile.TemporaryDirectory(dir=home() if roomy else None, prefix="trial-") as folder:
             cache = (home() / "cache" / self.bench.place[:12] if roomy else Path(folder, "cache")) / "trials"
             with disk.using(cache.parent):
                 yield sandbox.create(backend, settings, self.sandbox.env, folder=Path(folder), cache=cache)
