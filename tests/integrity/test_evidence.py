@@ -3,6 +3,10 @@
 import pytest
 from support.repos import BUGGY, FIXED, PYTEST_PROJECT
 
+from signoff import git
+from signoff.gate import verify
+from signoff.gate.integrity import trials
+
 TEST = PYTEST_PROJECT["test_calc.py"]
 GREEN = PYTEST_PROJECT | {"calc.py": FIXED}
 
@@ -203,3 +207,12 @@ def is_vast(number):
     repo.write({"calc.py": code})
 
     assert machine.json("verify", cwd=repo)["verdict"] == "passed"
+
+
+def test_new_test_that_never_ends_on_the_base_does_not_hold_verify_up(machine, monkeypatch):
+    repo = machine.repo(PYTEST_PROJECT | {"calc.py": FIXED + "def wait():\n    while True: pass\n"})
+    repo.write({"calc.py": FIXED + "def wait(): pass\n", "test_wait.py": "import calc\ndef test_ends(): calc.wait()\n"})
+    monkeypatch.setenv("SIGNOFF_HOME", str(machine.state))
+    monkeypatch.setattr(trials, "_PATIENCE", 0)
+
+    assert verify.verify(git.find(repo.root, machine.env), verify.Options()).verdict == "passed"

@@ -23,8 +23,9 @@ from signoff.gate.tree import Commit
 def examine(bench: Bench, plan: Plan, results: Sequence[CheckResult]) -> Examination:
     with contextlib.closing(Commit(bench.repo, plan.snapshot.base)) as base:
         diff, checks = Diff(base, plan.snapshot.changes), [task.check for task in plan.tasks.values()]
-        trials, standard = Trials(bench, plan, diff), Standard(diff, checks)
         ran = {r.id: Trial(r.receipt, execution.results(r.receipt)) for r in results if r.receipt}
+        trials = Trials(bench, plan, diff)
+        standard = Standard(diff, checks)
         sound = {r.id: ran[r.id] for r in results if r.ok or r.status == "no-tests"}
         found = Examination(tuple(reading.findings(edit := Edit(standard, checks))))
         try:
@@ -97,12 +98,11 @@ def _proof(trials: Trials, standard: Standard, sound: Mapping[str, Trial]) -> It
             fresh[path] = names
     files: Files = sorted(fresh)
     checks: list[Check] = Comparison(trials, standard, sound).concerned(fresh, testing=True)
-    for check, base in zip(
-        checks, trials.on_base([(check, files) for check in checks], standard.of_change()), strict=True
-    ):
+    wanted = [(sound[check.id].hurried(check), files) for check in checks]
+    for check, base in zip(checks, trials.on_base(wanted, standard.of_change()), strict=True):
         now, failed = sound[check.id], base.having("failed")
         unloaded = any(case.group for case in failed.values())
-        if not now.results and base.receipt.outcome == "failed":
+        if not now.results and base.receipt.outcome == "failed" and not base.receipt.partial:
             yield check.id
         known = {case.id for case in base.cases}
         for id, case in now.having("passed").items():

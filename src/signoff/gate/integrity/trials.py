@@ -8,7 +8,7 @@ from collections.abc import Collection, Iterator, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
-from msgspec import Struct
+from msgspec import Struct, structs
 
 from signoff import disk, sandbox
 from signoff.config import project, toml, user
@@ -28,6 +28,7 @@ from signoff.sandbox import Sandbox
 if TYPE_CHECKING:
     from signoff.copies.copy import Copy
 
+_PATIENCE = 90
 Files = Collection[str] | None
 """Test files to run; None for all."""
 
@@ -39,6 +40,10 @@ class Trial(Struct, frozen=True):
     @property
     def cases(self) -> tuple[Case, ...]:
         return self.results.cases if self.results else ()
+
+    def hurried(self, check: Check) -> Check:
+        """For other tests of this check that may never end, as one for an endless loop does on the old code."""
+        return structs.replace(check, timeout=min(check.timeout, _PATIENCE + 10 * self.receipt.seconds))
 
     def having(self, status: str) -> dict[str, Case]:
         return {case.id: case for case in self.cases if case.status == status}

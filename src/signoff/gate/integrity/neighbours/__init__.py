@@ -12,8 +12,6 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
-from msgspec import structs
-
 from signoff.errors import SignoffError
 from signoff.gate.integrity import inline, roles, syntax
 from signoff.gate.integrity.behaviour import Comparison
@@ -47,6 +45,7 @@ def findings(comparison: Comparison, edit: Edit) -> Iterator[Finding]:
 def _findings(comparison: Comparison, edit: Edit) -> Iterator[Finding]:
     doubts = doubted(edit)
     checks = [check for check in comparison.concerned(edit.sources, testing=True) if comparison.now[check.id].cases]
+    checks = [comparison.now[check.id].hurried(check) for check in checks]
     trials, files = comparison.trials, sorted({doubt.unit.file.path for doubt in doubts})
     if not doubts or not checks:
         return
@@ -54,9 +53,7 @@ def _findings(comparison: Comparison, edit: Edit) -> Iterator[Finding]:
         passing = comparison.now[check.id].having("passed")
         mended = [case for id, case in base.having("failed").items() if id in passing]
         chosen = [doubt for doubt in doubts if any(_is_of(case, doubt.unit) for case in mended)][:_MOST_TESTS]
-        # A changed value may send a test into a loop.
-        hurried = structs.replace(check, timeout=min(check.timeout, 120 + 10 * base.receipt.seconds))
-        for doubt, tied in _tried(trials, edit, hurried, chosen) if chosen else ():
+        for doubt, tied in _tried(trials, edit, check, chosen) if chosen else ():
             if any(one.enough for one in tied) or len(tied) > 1:
                 yield _finding(edit, doubt.unit, tied)
 
