@@ -88,13 +88,16 @@ class Trials:
     def copy(self, overlay: Overlay, *, of_base: bool = False, outer: Sandbox | None = None) -> Iterator[Place]:
         """The change's tree, or the base's, with `overlay` from the other. `outer` replaces the checks' sandbox."""
         from signoff.copies import dependencies, throwaway
+        from signoff.gate.discovery import idle
 
         repo, base = self.bench.repo, self.plan.snapshot.base
         settings = self.diff.before(project.FILE) if self.diff.search(("setup",), project.FILE) else ""
         setup = toml.parse(settings.encode(), project.Project, project.FILE).setup
         mix = throwaway.Mix(None if of_base else base, overlay.paths) if overlay.paths else None
+        unneeded = idle.projects(repo, (base, {}), (base, self.plan.snapshot.changes))
+        cancel = self.bench.options.cancel
         made = throwaway.clean_copy(
-            repo, outer or self.sandbox, base if of_base else None, mix, setup=setup, cancel=self.bench.options.cancel
+            repo, outer or self.sandbox, base if of_base else None, mix, setup=setup, cancel=cancel, idle=unneeded
         )
         try:
             with made as (copy, box):
