@@ -99,3 +99,14 @@ def test_verify_that_is_ended_leaves_no_claim_behind(machine, number):
     machine.finish(process)
     assert machine.json("gate", cwd=repo)["reasons"][0]["code"] == "missing-receipt"
     assert machine.json("verify", cwd=repo)["verdict"] == "passed"
+
+
+def test_failure_accepted_in_one_workspace_does_not_excuse_its_namesake_in_another(machine):
+    broken = {f"{folder}/{name}": text for folder in "ab" for name, text in PYTEST_PROJECT.items()}
+    repo = machine.repo(broken)
+    repo.write({"a/notes.py": "", "b/notes.py": ""})
+
+    report = machine.json("verify", "--known-failure", "a/test_calc.py::test_add", cwd=repo)
+
+    assert {check["workspace"]: check["status"] for check in report["checks"]} == {"a": "accepted", "b": "failed"}
+    assert machine.signoff("verify", "--known-failure", "test_calc.py::test_add", cwd=repo).code == 0

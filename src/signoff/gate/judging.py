@@ -81,7 +81,7 @@ _CODES = {
 def result(task: Task, receipt: Receipt, known_failures: Collection[str], reused: bool) -> CheckResult:
     check = task.check
     found = CheckResult(check.id, check.purpose, check.workspace, receipt.outcome, receipt, reused)
-    if receipt.outcome == "failed" and (check.id in known_failures or all(n in known_failures for n in found.failures)):
+    if receipt.outcome == "failed" and (check.id in known_failures or not found.unexcused(known_failures)):
         return structs.replace(found, status="accepted")
     return found
 
@@ -108,7 +108,7 @@ def judge(plan: Plan, evidence: Evidence, examined: Examination | None) -> Repor
         if check.status == "stale" and not check.receipt:
             same = evidence.past[check.id].command == plan.tasks[check.id].command
             ids.setdefault("execution-evidence-stale" if same else "manifest-changed", []).append(check.id)
-        elif check.status == "failed" and {*check.failures} - plan.known_failures == {check.id + REST}:
+        elif check.status == "failed" and check.unexcused(plan.known_failures) == {check.id + REST}:
             ids.setdefault("rest-skipped", []).append(check.id)
         elif check.status in _CODES:
             ids.setdefault(_CODES[check.status], []).append(check.id)

@@ -1,6 +1,6 @@
 """What the gate knows and says."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from typing import Literal
 
 from msgspec import Struct
@@ -123,9 +123,18 @@ class CheckResult(Struct, frozen=True, gc=False):
         """The names under which a person can accept what failed: its tests, or else the check itself."""
         if not self.receipt or self.receipt.outcome != "failed":
             return ()
-        tests = self.receipt.tests.failed if self.receipt.tests else ()
+        tests = [self._folder + name for name in self.receipt.tests.failed] if self.receipt.tests else []
         # The check's own id would excuse any other test, too.
         return (*tests, *[self.id + REST] * self.receipt.partial) if tests else (self.id,)
+
+    def unexcused(self, known: Collection[str]) -> set[str]:
+        """A test's id without its workspace stands for that test in any."""
+        return {name for name in self.failures if name not in known and name.removeprefix(self._folder) not in known}
+
+    @property
+    def _folder(self) -> str:
+        """Workspaces have tests of the same name."""
+        return "" if self.workspace == ROOT else f"{self.workspace}/"
 
 
 class Finding(Struct, frozen=True):

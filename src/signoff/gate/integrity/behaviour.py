@@ -108,7 +108,8 @@ class Comparison:
             yield from self._worded(losses)
 
     def _new_failures(self, check: Check, trial: Trial) -> list[Case]:
-        excused = {*self.now[check.id].having("failed"), *self.trials.plan.known_failures}
+        known = (name.removeprefix(f"{check.workspace}/") for name in self.trials.plan.known_failures)
+        excused = {*self.now[check.id].having("failed"), *known}
         failed = [case for id, case in trial.having("failed").items() if id not in excused and check.id not in excused]
         passing = self.now[check.id].having("passed")
         failed = [case for case in failed if not self._mends_an_import(case, passing.values())]
