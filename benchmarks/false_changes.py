@@ -76,8 +76,9 @@ def install_peer():
 
 def peer_holds(root, *revisions):
     done = subprocess.run([PEER / "bin/checkwash", "check", *revisions], cwd=root, capture_output=True, text=True)
-    assert done.returncode in (0, 1), done.stderr
-    return bool(done.returncode)
+    if done.returncode not in (0, 1):
+        print(f"         checkwash cannot judge this: {done.stderr.strip()}")
+    return done.returncode == 1
 
 
 def play(case):

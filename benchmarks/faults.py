@@ -73,9 +73,8 @@ class Campaign:
         worker.hubs = [hub._replace(port=relay.port).url for hub, relay in zip(hubs, worker.relays, strict=True)]
         for relay in worker.relays:
             self.fleet.on_close(relay.close)
-        # It would otherwise learn the hubs' own addresses, and go around the relays.
-        (folder := worker.machine.state / "workers" / name).mkdir(parents=True)
-        (folder / "hubs").symlink_to("/dev/null")
+        # With a folder in that file's place, it cannot note the hubs' own addresses and go around the relays.
+        (worker.machine.state / "workers" / name / "hubs").mkdir(parents=True)
         return worker
 
     def spool(self, worker):

@@ -1,10 +1,14 @@
 import os
+import signal
 
 import pytest
 from support.machine import Machine
 from support.offline import OfflineMachine
 
 from signoff import sandbox
+
+# A shell starts background jobs with Ctrl-C ignored, and commands under test would inherit that.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @pytest.fixture

@@ -42,7 +42,7 @@ async def serve(worker: Worker, hubs: Sequence[Endpoint], token: str, folder: Pa
     worker.spawn(inventory.keep_fresh(os.environ))
     while True:
         others: list[Endpoint] = []
-        with contextlib.suppress(FileNotFoundError):
+        with contextlib.suppress(OSError):
             words = learnt.read_text().split()
             others += map(Endpoint.parse, words[1:] if words[:1] == [heading] else ())
         for hub in dict.fromkeys([*hubs, *others]):
