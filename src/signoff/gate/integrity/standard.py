@@ -73,7 +73,13 @@ class Standard:
         for path in self.mixed if "test" in kinds else ():
             if self.diff.after(path):
                 texts[path] = inline.blend(path, self.old_text(path), self.diff.after(path))
+        paths += self._examples_gone() if "test" in kinds else ()
         return Overlay(tuple(path for path in paths if path not in texts), tuple(texts.items()))
+
+    def _examples_gone(self) -> list[str]:
+        """The base's tests may link to them, or import them from where they were."""
+        gone = (path for path in self.having("source") if not self.diff.changes[path].new)
+        return [path for path in gone if re.search(r"(^|/)(docs?|examples?)/", path)]
 
     def of_change(self) -> Overlay:
         """What to lay over the base's code."""
