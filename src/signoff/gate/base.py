@@ -18,12 +18,21 @@ def choose(repo: Repository, state: State, given: str | None, commits: Mapping[s
         name = next((name for name in names if name in commits), "HEAD")
         tip = commits.get(name)
     else:
-        name, tip = given, head if given == head else repo.resolve(f"{given}^{{commit}}")
+        name, tip = given, head if given == head else _commit(repo, state, given)
     if given is not None and not tip:
         raise SignoffError(f"The base {given!r} is no commit here. Check its name, or fetch it.")
     if not head or not tip or tip in (head, given):
         return tip if given else head
     return state.memo(f"fork:{head}:{tip}", str, lambda: _fork(repo, head, name, tip))
+
+
+def _commit(repo: Repository, state: State, name: str) -> str | None:
+    """A full id names the same commit for ever, and each look at a run's tree asks for one."""
+    if state.get(key := f"commit:{name!a}", bool):
+        return name
+    if (found := repo.resolve(f"{name}^{{commit}}")) == name:
+        state.put({key: True})
+    return found
 
 
 def _fork(repo: Repository, head: str, name: str, tip: str) -> str:

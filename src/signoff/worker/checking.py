@@ -13,7 +13,7 @@ from signoff.conversations.events import Notice
 from signoff.copies import dependencies, private
 from signoff.copies.copy import Copy, discard
 from signoff.errors import SignoffError
-from signoff.gate import discovery, judging
+from signoff.gate import judging
 from signoff.gate import verify as gate
 from signoff.gate.integrity import ledger
 from signoff.gate.records import CheckResult, Report, listed
@@ -95,7 +95,7 @@ def verify(job: Verify, shop: Workshop, duty: Duty, cancel: threading.Event) -> 
 def _baseline(report: Report, named: Sequence[str], shop: Workshop) -> Report:
     """Many projects configure linters that their user has not installed. Those only leave the work unproven."""
     if unable := _unable(_allowed(report), shop):
-        declared = discovery.settings(shop.store.git, shop.store.origin.start).checks
+        declared = shop.project.checks
         asked_for = {*declared, *named}
         if needed := [check for check in unable if not check.lacks_linter or check.id in asked_for]:
             raise SignoffError(f"A check cannot run.\n{_why(needed)}")

@@ -10,7 +10,6 @@ from msgspec import Meta
 from signoff.agents.tools import Tool
 from signoff.conversations.events import ToolCall
 from signoff.errors import SignoffError
-from signoff.gate import discovery
 from signoff.worker import calls, checking, grounds
 from signoff.worker.calls import Account, Grounds
 from signoff.worker.conversation import Conversation
@@ -96,9 +95,7 @@ async def assess(
     def assessing() -> Grounds:
         copy, start = conversation.seat.copy, shop.store.origin.start
         changed = copy.git.names("diff-tree", "-r", "-z", "--name-only", base or start, copy.head)
-        declared = [
-            check.command for check in discovery.settings(shop.store.git, start).checks.values() if check.command
-        ]
+        declared = [check.command for check in shop.project.checks.values() if check.command]
         commands = [command if isinstance(command, str) else " ".join(command) for command in declared]
         return grounds.assess(text, cited, changed, conversation.calls(), copy, commands)
 

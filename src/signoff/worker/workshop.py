@@ -10,6 +10,7 @@ from pathlib import Path
 
 from signoff import atomic, disk, git, lessons, sandbox
 from signoff.config import user
+from signoff.config.project import Project
 from signoff.copies import dependencies
 from signoff.copies.copy import Copy, discard
 from signoff.copies.store import Store
@@ -64,6 +65,11 @@ class Workshop:
     def lessons(self) -> list[lessons.Lesson]:
         return lessons.committed(self.store.git, self.store.origin.start)
 
+    @cached_property
+    def project(self) -> Project:
+        """The settings at the run's start."""
+        return discovery.settings(self.store.git, self.store.origin.start)
+
     def copy(self, name: str) -> Copy:
         return Copy(self.store, self._copies / name)
 
@@ -75,7 +81,7 @@ class Workshop:
         box = box.changed(read=[self.store.checkout.root], env={"SIGNOFF_RUN": self.site.run})
         start = self.store.origin.start
         unneeded = idle.projects(self.store.git, (start, {}), (commit, {}))
-        box = dependencies.prepare(copy, box, discovery.settings(self.store.git, start).setup, cancel, unneeded)
+        box = dependencies.prepare(copy, box, self.project.setup, cancel, unneeded)
         # With the checkout out of sight, a stray path to it fails a check instead of passing it on the wrong code.
         return copy, box.changed(hidden=[self.store.checkout.root], network=settings.network is True)
 
